@@ -156,9 +156,9 @@ class _OneScan(Ranker):
 
     scanned = None
 
-    def _all(self, queries):
-        self.scanned = self.scanned or list(super()._all(queries))
-        return iter(self.scanned)
+    def _all(self, queries, prepared):
+        self.scanned = self.scanned or super()._all(queries, prepared)
+        return self.scanned
 
 
 def _average_precision(ranking, itself, relatives):

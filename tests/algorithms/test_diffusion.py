@@ -26,8 +26,9 @@ def test_a_chain_outranks_a_look_alike_in_the_matrix():
 
 def test_a_chain_outranks_a_look_alike_in_a_search():
     scores = chain_among_strangers()
-    own = link_weights(scores[:1, 1:], np.array([-1]))[0]
-    flow = spread_from(own, lambda r: link_weights(scores[1:, 1:][r], r), rounds=4, per_round=5)
+    own = link_weights(scores[:1, 1:], np.array([-1]))
+    links = link_weights(scores[1:, 1:], np.arange(59))
+    (flow,) = spread_from(own, lambda nodes: links[nodes], rounds=4, per_round=5)
     assert flow[2] > flow[9]
     assert scores[0, 3] < scores[0, 10]
 

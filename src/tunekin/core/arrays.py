@@ -1,5 +1,7 @@
 """Array types, and the arithmetic of many sequences stored end to end."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -7,6 +9,18 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Scores = NDArray[np.float32]
 Bools = NDArray[np.bool_]
+
+
+class Pairs(NamedTuple):
+    """Some pairs of a query and a target, by their positions."""
+
+    queries: Ints
+    targets: Ints
+
+    @classmethod
+    def all_of(cls, queries: int, targets: int) -> "Pairs":
+        """Return every pair, as two arrays that broadcast to query x target."""
+        return cls(np.arange(queries)[:, None], np.arange(targets))
 
 
 def offsets_of(lengths: ArrayLike) -> Ints:

@@ -117,10 +117,14 @@ class Columns:
         cut = {name: getattr(self, name)[kept] for name in per_note}
         return replace(self, offsets=offsets_of(lengths), **cut)
 
-    def batches(self, notes: int) -> Iterator["Columns"]:
-        """Yield runs of whole melodies with about so many notes each, to bound the memory used."""
+    def runs(self, notes: int) -> Iterator[tuple[int, int]]:
+        """Yield the first and the end of runs of whole melodies with about so many notes each."""
         cuts = np.unique(self.offsets[:-1] // notes, return_index=True)[1]
-        return (self.take(np.arange(*span)) for span in pairwise([*cuts, len(self)]))
+        return pairwise([*cuts.tolist(), len(self)])
+
+    def batches(self, notes: int) -> Iterator["Columns"]:
+        """Yield the melodies of each of the `runs`, to bound the memory used."""
+        return (self.take(np.arange(*span)) for span in self.runs(notes))
 
 
 def scrambled(values: Ints) -> Ints:
@@ -285,14 +289,14 @@ class Collection(Sequence[Melody]):
 
     def _melody(self, position: int) -> Melody:
         columns, header = self.columns, self.headers[position]
-        notes = slice(*columns.offsets[position : position + 2])
-        metres = columns.metres[slice(*columns.metre_offsets[position : position + 2])]
+        notes = slice(*columns.offsets[position : position + 2].tolist())
+        metres = columns.metres[slice(*columns.metre_offsets[position : position + 2].tolist())]
         spellings = columns.spellings[notes]
         phrase_starts = columns.starts_phrase[notes].nonzero()[0]
-        return Melody(
-            columns.pitches[notes],
-            columns.onsets[notes],
-            columns.durations[notes],
+        return (Melody if header.details else Melody._unchecked)(
+            pitches=columns.pitches[notes].astype(np.int64),
+            onsets=columns.onsets[notes].astype(np.int64),
+            durations=columns.durations[notes].astype(np.int64),
             id=header.id,
             title=header.title,
             metres=tuple(map(Metre._make, metres.tolist())),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tunekin.core.arrays import Bools, Floats, Ints, owners_of
+from tunekin.core.arrays import Bools, Floats, Ints, offsets_of, owners_of
 from tunekin.core.collection import Columns
 from tunekin.core.melody import COMMON_TIME
 from tunekin.core.metre import QUARTER, BarPositions, Level, bar_positions, levels_at
@@ -64,20 +64,23 @@ def relative_gaps(columns: Columns) -> Floats:
 
 def positions_in_bars(columns: Columns) -> BarPositions:
     """Each note's place in its bar. A melody without a metre counts as 4/4."""
-    first_runs, end_runs = columns.metre_offsets[:-1], columns.metre_offsets[1:]
+    metres, counts = columns.metres, np.diff(columns.metre_offsets)
+    bare = np.flatnonzero(counts == 0)
+    if len(bare):
+        metres = np.insert(metres, columns.metre_offsets[bare], COMMON_TIME, axis=0)
+    run_offsets = offsets_of(np.maximum(counts, 1))
     # One search serves all melodies when each has its own stretch of a common time line.
-    starts = columns.metres[:, 0]
-    span = 2 * (np.abs(columns.onsets).max(initial=0) + np.abs(starts).max(initial=0)) + 1
-    run_times = owners_of(columns.metre_offsets) * span + starts
-    runs = np.searchsorted(run_times, columns.owners * span + columns.onsets, side="right") - 1
-    runs = np.maximum(runs, first_runs[columns.owners])
-    runs[(first_runs == end_runs)[columns.owners]] = -1
-    return bar_positions(columns.onsets, np.vstack([columns.metres, [COMMON_TIME]])[runs])
+    span = 2 * (np.abs(columns.onsets).max(initial=0) + np.abs(metres[:, 0]).max(initial=0)) + 1
+    run_times = owners_of(run_offsets) * span + metres[:, 0]
+    firsts = np.searchsorted(columns.owners * span + columns.onsets, run_times)
+    firsts[run_offsets[:-1]] = columns.offsets[:-1]
+    return bar_positions(columns.onsets, metres, owners_of(np.append(firsts, columns.offsets[-1])))
 
 
 def is_quantised(columns: Columns) -> Bools:
     """Whether each melody has written note values, one a melody. Played or sung ones do not."""
-    on_grid = np.bincount(columns.owners, columns.onsets % _FINEST_GRID == 0, len(columns))
+    snapped = columns.onsets // _FINEST_GRID * _FINEST_GRID  # NumPy is slow at remainders.
+    on_grid = np.add.reduceat(snapped == columns.onsets, columns.offsets[:-1], dtype=np.int64)
     return on_grid >= _LEAST_SHARE_ON_GRID * columns.lengths
 
 

@@ -1,9 +1,11 @@
 """One voice of notes."""
 
+from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -27,6 +29,7 @@ _NOTE_DETAILS |= {"boundaries": np.int8}
 DETAILS = _NOTE_DETAILS | {"inner_notes": np.int64, "tempos": np.float64, "pitch_track": np.float32}
 DETAILS |= {"symbols": np.str_, "symbol_edges": np.int64, "playing_order": np.int64}
 """The arrays that only some melodies have. Collections and indexes keep whatever is named here."""
+_NO_DETAILS = dict.fromkeys(DETAILS)
 
 
 class Boundary(IntEnum):
@@ -148,6 +151,16 @@ class Melody:
             raise InputError("notes must follow one another, and each must last")
 
     @classmethod
+    def _unchecked(cls, **values: Any) -> Self:
+        """Make one again from what a melody has held. It takes the arrays for its own."""
+        for array in values.values():
+            if isinstance(array, np.ndarray):
+                array.setflags(write=False)
+        melody = object.__new__(cls)
+        vars(melody).update(_NO_DETAILS, **values)
+        return melody
+
+    @classmethod
     def from_pitches(
         cls, pitches: ArrayLike, *, durations: ArrayLike = 1, id: str = "", title: str = ""
     ) -> Self:
@@ -264,7 +277,7 @@ class Melody:
     def bars_at(self, ticks: Ints) -> BarPositions:
         """Place any times in their bars."""
         metres = np.array(self.metres or [COMMON_TIME])
-        return bar_positions(ticks, metres[np.searchsorted(metres[1:, 0], ticks, side="right")])
+        return bar_positions(ticks, metres, np.searchsorted(metres[1:, 0], ticks, side="right"))
 
     def place(self, note: int) -> dict[str, int | float]:
         """Return a note's number, bar and beat, as results give them."""
@@ -273,5 +286,12 @@ class Melody:
 
     def bar_range(self, first: int, end: int) -> str:
         """Name the bars that hold the notes from ``first`` up to ``end``, such as ``3-6``."""
-        low, high = self.bars_and_beats[0][[first, end - 1]]
+        low, high = self._bar_of(first), self._bar_of(end - 1)
         return f"{low}" if low == high else f"{low}-{high}"
+
+    def _bar_of(self, note: int) -> int:
+        if self.boundaries is not None:
+            return int(self.bars_and_beats[0][note])
+        tick, metres = int(self.onsets[note]), self.metres or (COMMON_TIME,)
+        metre = metres[bisect_right(metres, tick, lo=1, key=itemgetter(0)) - 1]
+        return metre.bar + (tick - metre.start) // metre.bar_length

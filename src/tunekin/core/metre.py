@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tunekin.core.arrays import Ints
+from tunekin.core.arrays import Bools, Ints
 
 QUARTER = 40_320
 """Ticks in a quarter note. It divides by 2 to 10, so tuplets stay exact."""
@@ -27,6 +27,10 @@ class Metre(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.numerator}/{self.denominator}"
+
+    @property
+    def bar_length(self) -> int:
+        return self.numerator * (4 * QUARTER // self.denominator)
 
 
 class Level(IntEnum):
@@ -50,25 +54,29 @@ class BarPositions(NamedTuple):
     compound: Ints
 
 
-def bar_positions(onsets: Ints, metres: Ints) -> BarPositions:
-    """Place each onset in its bar. ``metres`` holds the fields of one `Metre` for each onset."""
-    start, numerator, denominator, first_bar = metres.T
-    unit = 4 * QUARTER // denominator
-    compound = ((numerator % 3 == 0) & (numerator > 3)).astype(np.int64)
-    bars, ticks = np.divmod(onsets - start, numerator * unit)
-    return BarPositions(
-        first_bar + bars, ticks, numerator * unit, unit * (1 + 2 * compound), compound
-    )
+def bar_positions(onsets: Ints, metres: Ints, runs: Ints) -> BarPositions:
+    """Place each onset in its bar. ``runs`` gives its `Metre`, as a row of ``metres``."""
+    each = Metre(*metres.T)
+    compound = np.logical_and(each.numerator % 3 == 0, each.numerator > 3).astype(np.int64)
+    beat = each.bar_length // each.numerator * (1 + 2 * compound)
+    fields = each.start, each.bar, each.bar_length, beat, compound
+    start, first_bar, bar_lengths, *beats = (np.take(field, runs) for field in fields)
+    # Processors divide floats many at a time, and at these sizes the whole part is exact.
+    bars = np.floor((onsets - start) / bar_lengths).astype(np.int64)
+    return BarPositions(first_bar + bars, onsets - start - bars * bar_lengths, bar_lengths, *beats)
+
+
+def _divides(divisors: Ints, values: Ints) -> Bools:
+    quotients = values / divisors
+    return quotients == np.floor(quotients)
 
 
 def levels_at(positions: BarPositions) -> Ints:
     """Return the `Level` of each position."""
     ticks, bar, beat = positions.ticks, positions.bar_lengths, positions.beat_lengths
-    on_beat = ticks % beat == 0
-    levels = np.where(
-        ticks * (2 + positions.compound) % beat == 0, int(Level.SUB_BEAT), int(Level.OTHER)
-    )
-    levels[on_beat] = Level.BEAT
-    levels[on_beat & (2 * ticks == bar)] = Level.HALF_BAR
-    levels[ticks == 0] = Level.DOWNBEAT
-    return levels
+    on_beat, on_sub_beat = _divides(beat, ticks), _divides(beat, ticks * (2 + positions.compound))
+    downbeat = ticks == 0
+    on_half_bar = downbeat | on_beat & (2 * ticks == bar)
+    # Each level implies those that are weaker.
+    reached = np.add(on_sub_beat, on_beat, dtype=np.int8) + on_half_bar + downbeat
+    return np.subtract(int(Level.OTHER), reached, dtype=np.int64)

@@ -68,7 +68,7 @@ class Found:
     def passages(self) -> Sequence[Sequence[Match]]:
         # In Python 3.11 a cached_property would let only one thread locate at a time.
         if not self._passages:
-            self._passages[:] = self._locate()
+            locate_together([self])
         return self._passages
 
     def _targets(self, voice: int, positions: list[int]) -> list[Melody]:
@@ -78,20 +78,37 @@ class Found:
             return list(targets)
         return Readied(targets, self.measure, *ranking.prepared)
 
-    def _locate(self) -> list[Sequence[Match]]:
-        found: list[list[Match]] = [[] for _ in self.pieces]
-        tries = len(self.voices) * len(self.rows)
-        for voice, query in enumerate(self.voices):
-            asked = [(n, p) for n, own in enumerate(self.pieces) for p in own if p.query == voice]
-            positions = [pair.position for _, pair in asked]
-            located = self.measure.locate(query, self._targets(voice, positions)) if asked else []
-            for (n, pair), matches in zip(asked, located, strict=True):
-                scale = tries / pair.weight
-                found[n] += [
-                    replace(m, evalue=pair.evalue if m.evalue is None else m.evalue * scale)
-                    for m in matches
-                ]
-        return [self.choose(sorted(matches, key=lambda m: m.evalue or 0)) for matches in found]
+    def _pairs_of(self, voice: int) -> list[tuple[int, VoicePair]]:
+        return [
+            (n, pair) for n, own in enumerate(self.pieces) for pair in own if pair.query == voice
+        ]
+
+
+def locate_together(founds: Sequence[Found]) -> None:
+    """Find the passages of several queries' hits, which have one measure."""
+    asked = [
+        (found, voice, pairs)
+        for found in founds
+        for voice in range(len(found.voices))
+        if (pairs := found._pairs_of(voice))
+    ]
+    if not asked:
+        return
+    queries = [found.voices[voice] for found, voice, _ in asked]
+    targets = [found._targets(voice, [p.position for _, p in own]) for found, voice, own in asked]
+    located = founds[0].measure.in_bulk().locate(queries, targets)
+    passages: dict[Found, list[list[Match]]] = {f: [[] for _ in f.pieces] for f in founds}
+    for (found, _, pairs), own in zip(asked, located, strict=True):
+        for (n, pair), matches in zip(pairs, own, strict=True):
+            scale = len(found.voices) * len(found.rows) / pair.weight
+            passages[found][n] += [
+                replace(m, evalue=pair.evalue if m.evalue is None else m.evalue * scale)
+                for m in matches
+            ]
+    for found, each in passages.items():
+        found._passages[:] = [
+            found.choose(sorted(own, key=lambda m: m.evalue or 0)) for own in each
+        ]
 
 
 @dataclass(frozen=True, eq=False)

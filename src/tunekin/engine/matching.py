@@ -1,8 +1,9 @@
 """From the voices of each query to the pieces that they match."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from tunekin.core.measure import Query
 from tunekin.core.runtime.progress import track
 from tunekin.core.runtime.threads import map_threads, thread_count
 from tunekin.engine.cluster import map_tasks
-from tunekin.engine.hits import Found, Hit, VoicePair
+from tunekin.engine.hits import Found, Hit, VoicePair, locate_together
 from tunekin.engine.ranking import MOST_LOCATED, Ranker, Ranking
 
 Voiced = Sequence[Query]
@@ -54,10 +55,11 @@ def find_hits(
     scheduler: str | None = None,
 ) -> Iterator[list[Hit]]:
     """Yield each query's hits, in order."""
-    top = preset.top
-    ranker.expect(len(queries), top)
-    size = max(1, min(ranker.batch_size(top), len(queries) // thread_count(threads)))
-    batches = [queries[first : first + size] for first in range(0, len(queries), size)]
+    top, workers = preset.top, thread_count(threads)
+    ranker.expect(len(queries), top, 1 if scheduler else workers)
+    count = workers * math.ceil(len(queries) / (workers * ranker.batch_size(top)))
+    cuts = np.unique(np.linspace(0, len(queries), count + 1).round().astype(int)).tolist()
+    batches = [queries[first:end] for first, end in pairwise(cuts)]
     rank = partial(_rank_voices, top=top, below=preset.below)
 
     def hits_of(batch: Sequence[Voiced], rankings: list[Ranking]) -> list[list[Hit]]:
@@ -66,9 +68,8 @@ def find_hits(
             _merged(ranker, voices, list(islice(each, len(voices))), preset) for voices in batch
         ]
         # Locating mostly holds the GIL, so it is best done while other threads rank.
-        for hits in found if top <= MOST_LOCATED else ():
-            for hit in hits[:1]:
-                hit.found.passages()
+        if top <= MOST_LOCATED:
+            locate_together([hits[0].found for hits in found if hits])
         return found
 
     if scheduler is None:

@@ -1,27 +1,24 @@
 """The best rows of one collection for each query, under one measure, with their E-values."""
 
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tunekin.core.arrays import Floats, Ints, Scores, gather, owners_of
+from tunekin.core.arrays import Floats, Ints, Pairs, Scores, gather, offsets_of, owners_of
 from tunekin.core.collection import Collection
 from tunekin.core.measure import Measure, Query
 from tunekin.core.runtime.progress import track
 from tunekin.engine.panels import panel_of
-from tunekin.engine.reranking import THOROUGH, Neighbourhood, effort_for
+from tunekin.engine.preparing import MOST_HELD, Held, Once, PreparedRows
+from tunekin.engine.reranking import THOROUGH, Neighbourhood, effort_for, reordered_pools
 from tunekin.filtering.shortlists import best
 from tunekin.measures.base import Filter, Panel, checked_scores, completed
 from tunekin.measures.learned.measure import LearnedMeasure
 
-Value = TypeVar("Value")
-
 SHORTLIST = 200
 """How many rows the filter hands to the measure, for a top ten."""
-MOST_HELD = 150_000
-"""A larger collection is never held prepared, which would take about 3 KB a row."""
 MOST_LOCATED = 100
 """The hits of a longer list are located only when their rows are asked for."""
 _SLICE = 20_000
@@ -42,20 +39,28 @@ class Ranking(NamedTuple):
 
 
 class _Scored(NamedTuple):
-    """A query's scores with the rows at some positions, and with the panel.
+    """A query's scores with the rows at some positions. Chance goes by ``judged``.
 
-    The positions are in the order of the rows' fingerprints. Ties go to the first, and so no
+    The positions start in the order of the rows' fingerprints. Ties go to the first, and so no
     result depends on the names or the order of files.
     """
 
     positions: Ints
     scores: Scores
-    with_panel: Scores
-    prepared: Any = None
-    judged: Scores | None = None
-    """What chance goes by, if that is not the scores."""
-    query: Any = None
-    """As it was prepared to meet the ``prepared`` rows."""
+    judged: Scores
+
+    def take(self, places: Ints) -> "_Scored":
+        return _Scored(self.positions[places], self.scores[places], self.judged[places])
+
+
+class _Batch(NamedTuple):
+    """Queries that were scored together. ``held`` has all their rows, if it has any."""
+
+    queries: Sequence[Query]
+    prepared: Any
+    scored: Sequence[_Scored]
+    with_panel: Any
+    held: Held | None
 
 
 class Ranker:
@@ -76,8 +81,8 @@ class Ranker:
         self._neighbours = neighbours and self.measure.link_scores is not None
         self._exhaustive, self._kept = exhaustive, shortlist
         self._small = len(rows) <= THOROUGH.pool
-        self._made: dict[str, Any] = {}
-        self._lock, self._prepared_singly, self._expected = threading.RLock(), 0, 0
+        self._bulk, self._once = self.measure.in_bulk(), Once()
+        self._prepared = PreparedRows(rows, self.measure)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker of a cluster gets the collection, and prepares it there."""
@@ -89,47 +94,49 @@ class Ranker:
         # Each batch prepares a collection anew if it is too large to hold.
         return 1 + 2**26 // size if size > MOST_HELD and not self._filter(top) else 16
 
-    def expect(self, queries: int, top: int) -> None:
-        """Hear of queries to come. If they will need most rows, none is prepared twice."""
-        self._expected = max(self._expected, queries * self._shortlist(top))
+    def expect(self, queries: int, top: int, threads: int = 1) -> None:
+        """Hear of queries to come, and let so many threads prepare what they will all need."""
+        self._prepared.expect(queries * self._shortlist(top) if self._filters(top) else 2**62)
+        if threads > 1:
+            self._prepared.prepare_ahead(threads, partial(self._filter, top))
 
     def rank(self, queries: Sequence[Query], top: int, below: float = 0) -> list[Ranking]:
         """Return the scored rows of each query's ``top`` pieces.
 
         Any further piece with an E-value under ``below`` is added.
         """
-        prepared, rankings = self.measure.prepare_queries(queries), []
-        sieve = self._filter(top)
-        scoring = self._filtered(queries, prepared, sieve, top) if sieve else self._all(prepared)
-        for number, scored in enumerate(scoring):
-            wanted = len(scored.scores) if below else top * self._most_voices()
-            query = scored.query
-            if self._neighbours:
-                if query is None:
-                    query = self._one(queries, prepared, number, self._panel().prepared)
-                scored, order = self._reranked(query, scored, top, wanted)
-            else:
-                order = _best_in_order(scored.scores, wanted)
-            positions, scores = scored.positions[order], scored.scores[order]
-            panel = self._panel()._replace(scores=scored.with_panel)
-            judged = scores if scored.judged is None else scored.judged[order]
-            evalues = len(self.rows) * self.measure.pvalues(queries[number], judged, panel)
-            pieces = self._pieces()[positions]
-            firsts = np.sort(np.unique(pieces, return_index=True)[1])
-            kept = np.isin(pieces, np.append(pieces[firsts[:top]], pieces[evalues < below]))
-            ranking = Ranking(positions[kept], pieces[kept], scores[kept], evalues[kept])
-            if scored.prepared is not None and len(ranking.positions) <= MOST_LOCATED:
-                own = self.measure.take(scored.prepared, order[kept])
-                ranking = ranking._replace(prepared=None if own is None else (query, own))
-            rankings.append(ranking)
-        return rankings
+        prepared, sieve = self.measure.prepare_queries(queries), self._filter(top)
+        batches = (
+            self._filtered(queries, prepared, sieve, top)
+            if sieve
+            else [self._all(queries, prepared)]
+        )
+        return [ranking for batch in batches for ranking in self._rankings(batch, top, below)]
 
-    def _once(self, name: str, make: Callable[[], Value]) -> Value:
-        if name not in self._made:
-            with self._lock:
-                if name not in self._made:
-                    self._made[name] = make()
-        return self._made[name]
+    def _rankings(self, batch: _Batch, top: int, below: float) -> Iterator[Ranking]:
+        held, wanted = batch.held, len(self.rows) if below else top * self._most_voices()
+        ones = [self._one(batch, n) for n in range(len(batch.queries)) if held or self._neighbours]
+        if not self._neighbours:
+            leaders = [own.take(_best_in_order(own.scores, wanted)) for own in batch.scored]
+        elif self._small:
+            each = zip(ones, batch.scored, batch.with_panel, strict=True)
+            leaders = [self._among_all(*own, wanted) for own in each]
+            held = Held(self._prepared.everything(), self._prepared.places)
+        else:
+            leaders = self._among_best(ones, batch, top, wanted)
+        panel = self._panel()._replace(scores=batch.with_panel)
+        chances = self._bulk.pvalues(batch.queries, [own.judged for own in leaders], panel)
+        for number, (positions, scores, _) in enumerate(leaders):
+            evalues, pieces = len(self.rows) * chances[number], self._pieces()[positions]
+            ranking = Ranking(positions, pieces, scores, evalues)
+            if len(pieces) > top:
+                firsts = np.sort(np.unique(pieces, return_index=True)[1])
+                kept = np.isin(pieces, np.append(pieces[firsts[:top]], pieces[evalues < below]))
+                ranking = Ranking(positions[kept], pieces[kept], scores[kept], evalues[kept])
+            if held and len(ranking.positions) <= MOST_LOCATED:
+                own = self.measure.take(held.prepared, held.places(ranking.positions))
+                ranking = ranking._replace(prepared=None if own is None else (ones[number], own))
+            yield ranking
 
     def _pieces(self) -> Ints:
         return self._once("pieces", lambda: owners_of(self.rows.piece_offsets))
@@ -137,44 +144,19 @@ class Ranker:
     def _most_voices(self) -> int:
         return self._once("voices", lambda: int(np.diff(self.rows.piece_offsets).max()))
 
-    def _by_content(self, positions: Ints) -> Ints:
-        return positions[np.argsort(self.rows.fingerprints[positions], kind="stable")]
-
-    def _order(self) -> Ints:
-        return self._once("order", lambda: self._by_content(np.arange(len(self.rows))))
-
-    def _places(self, positions: Ints) -> Ints:
-        """Return where some rows stand in `_order`."""
-        return self._once("places", lambda: np.argsort(self._order()))[positions]
-
-    def _everything(self) -> Any:
-        return self._once("everything", lambda: self.measure.prepare(self.rows.take(self._order())))
-
-    def _prepare(self, positions: Ints) -> Any:
-        """Prepare some rows: on their own, until that has cost as much as preparing all."""
-        self._prepared_singly += len(positions)
-        size = len(self.rows)
-        needed = max(2 * self._prepared_singly, self._expected)
-        worth_holding = "everything" in self._made or needed > size
-        if size <= MOST_HELD and worth_holding:
-            taken = self.measure.take(self._everything(), self._places(positions))
-            if taken is not None:
-                return taken
-        return self.measure.prepare(self.rows.take(positions))
-
-    def _one(self, queries: Sequence[Query], prepared: Any, number: int, targets: Any) -> Any:
-        """Return one query, prepared as it must be to meet these targets."""
-        if len(queries) == 1:
-            return prepared
-        as_targets = type(prepared) is type(targets)
-        taken = self.measure.take(prepared, np.array([number])) if as_targets else None
-        return self.measure.prepare_queries([queries[number]]) if taken is None else taken
+    def _one(self, batch: _Batch, number: int) -> Any:
+        """Return one query of a batch, as it is prepared."""
+        if len(batch.queries) == 1:
+            return batch.prepared
+        if self._bulk.score_pairs:
+            return self.measure.take(batch.prepared, np.array([number]))
+        return self.measure.prepare_queries([batch.queries[number]])
 
     def _panel(self) -> Panel:
         return self._chosen_panel()[0]
 
     def _chosen_panel(self) -> tuple[Panel, Ints | None]:
-        return self._once("panel", lambda: panel_of(self.rows, self.measure, self._prepare))
+        return self._once("panel", lambda: panel_of(self.rows, self.measure, self._prepared.some))
 
     def _with_panel(self, queries: Any) -> Scores:
         panel = self._panel()
@@ -183,28 +165,31 @@ class Ranker:
     def _shortlist(self, top: int) -> int:
         return self._kept or max(SHORTLIST, 12 * top)
 
-    def _filter(self, top: int) -> Filter | None:
+    def _filters(self, top: int) -> bool:
         few = self._small or 2 * self._shortlist(top) >= len(self.rows)
-        exhaustive = few if self._exhaustive is None else self._exhaustive
-        return None if exhaustive else self._once("filter", self._make_filter)
+        return not (few if self._exhaustive is None else self._exhaustive)
+
+    def _filter(self, top: int) -> Filter | None:
+        return self._once("filter", self._make_filter) if self._filters(top) else None
 
     def _make_filter(self) -> Filter | None:
         own = self.measure.filter(self.rows)
         # The default filter keeps what the default measure would find, so it must be asked for.
         return LearnedMeasure().filter(self.rows) if not own and self._exhaustive is False else own
 
-    def _all(self, queries: Any) -> Iterator[_Scored]:
-        order = self._order()
+    def _all(self, queries: Sequence[Query], prepared: Any) -> _Batch:
+        order, places, held = self._prepared.order(), self._prepared.places, None
         if len(order) <= MOST_HELD:
-            scores, judged = self._score(queries, self._everything(), len(order))
+            scores, judged = self._score(prepared, self._prepared.everything(), len(order))
+            held = Held(self._prepared.everything(), places) if self._bulk.score_pairs else None
         else:
-            ranking, judging = zip(*self._in_slices(queries), strict=True)
+            ranking, judging = zip(*self._in_slices(prepared), strict=True)
             scores = np.hstack(ranking)[:, order]
             judged = np.hstack(judging)[:, order] if self.measure.judge_all else scores
         members = self._chosen_panel()[1]
-        panels = self._with_panel(queries) if members is None else scores[:, self._places(members)]
-        each = zip(scores, panels, judged, strict=True)
-        return (_Scored(order, row, panel, None, own) for row, panel, own in each)
+        panels = self._with_panel(prepared) if members is None else scores[:, places(members)]
+        scored = list(map(partial(_Scored, order), scores, judged))
+        return _Batch(queries, prepared, scored, panels, held)
 
     def _score(self, queries: Any, targets: Any, count: int) -> tuple[Scores, Scores]:
         if self.measure.judge_all:
@@ -219,39 +204,42 @@ class Ranker:
 
     def _filtered(
         self, queries: Sequence[Query], prepared: Any, sieve: Filter, top: int
-    ) -> Iterator[_Scored]:
+    ) -> Iterator[_Batch]:
         panels = self._with_panel(prepared) if self.measure.panel_size else [_NONE] * len(queries)
-        for number, positions in enumerate(sieve.candidates(queries, self._shortlist(top))):
-            positions = self._by_content(positions)
-            targets = self._prepare(positions)
-            query = self._one(queries, prepared, number, targets)
+        shortlists = map(self._prepared.by_content, sieve.candidates(queries, self._shortlist(top)))
+        if self._bulk.score_pairs:
+            lists = list(shortlists)
+            held = self._prepared.holding(lists)
+            offsets = offsets_of(list(map(len, lists)))
+            pairs = Pairs(owners_of(offsets), held.places(np.concatenate(lists)))
+            each = np.split(self._bulk.score_pairs(prepared, held.prepared, pairs), offsets[1:-1])
+            yield _Batch(queries, prepared, list(map(_Scored, lists, each, each)), panels, held)
+            return
+        together = _Batch(queries, prepared, (), panels, None)
+        for n, positions in enumerate(shortlists):
+            query, targets = self._one(together, n), self._prepared.some(positions)
             (scores,), (judged,) = self._score(query, targets, len(positions))
-            yield _Scored(positions, scores, panels[number], targets, judged, query)
+            held = Held(targets, partial(_places_in, positions))
+            scored = [_Scored(positions, scores, judged)]
+            yield _Batch([queries[n]], query, scored, panels[n : n + 1], held)
 
-    def _reranked(self, query: Any, scored: _Scored, top: int, wanted: int) -> tuple[_Scored, Ints]:
-        """Return the scores, and the places in them of the ``wanted`` best rows."""
-        measure = self.measure
-        assert measure.link_scores
-        if self._small:
-            if scored.prepared is None:
-                return scored, self._among_all(query, scored.scores)[:wanted]
-            # What the filter left out scores as a stranger, unless its neighbours bring it back.
-            scores = np.full(len(self.rows), np.median(scored.with_panel), np.float32)
-            scores[self._places(scored.positions)] = scored.scores
-            order = self._among_all(query, scores)[:wanted]
-            scores[order] = measure.score_all(query, self._prepare(self._order()[order]))[0]
-            return _Scored(self._order(), scores, scored.with_panel), order
+    def _among_best(
+        self, ones: Sequence[Any], batch: _Batch, top: int, wanted: int
+    ) -> list[_Scored]:
+        """Let the best of each query's rows reorder one another, and return so many."""
         effort = effort_for(top)
-        bounds = self._runs_of_copies(scored.positions)
-        ranked = bounds[_best_in_order(scored.scores[bounds[:-1]], max(wanted, effort.pool))]
-        pool, rest = np.split(ranked, [effort.pool])
-        taken = None if scored.prepared is None else measure.take(scored.prepared, pool)
-        near = self._prepare(scored.positions[pool]) if taken is None else taken
-        order = Neighbourhood(measure, measure.link_scores, near).order(
-            query, scored.scores[pool], effort
-        )
-        runs = bounds.searchsorted(np.append(pool[order], rest))
-        return scored, gather(bounds, runs)[0][:wanted]
+        bounds = [self._runs_of_copies(own.positions) for own in batch.scored]
+        firsts = [own.take(runs[:-1]) for own, runs in zip(batch.scored, bounds, strict=True)]
+        ranked = [_best_in_order(own.scores, max(wanted, effort.pool)) for own in firsts]
+        pools = [own.take(runs[: effort.pool]) for own, runs in zip(firsts, ranked, strict=True)]
+        held = batch.held or self._prepared.holding([pool.positions for pool in pools])
+        members = [held.places(pool.positions) for pool in pools]
+        scores = [pool.scores for pool in pools]
+        orders = reordered_pools(self.measure, ones, held.prepared, members, scores, effort)
+        for runs, order in zip(ranked, orders, strict=True):
+            runs[: len(order)] = runs[order]
+        each = zip(batch.scored, bounds, ranked, strict=True)
+        return [own.take(gather(offsets, runs[:wanted])[0][:wanted]) for own, offsets, runs in each]
 
     def _runs_of_copies(self, positions: Ints) -> Ints:
         """Return the offsets of the runs of equal rows, among some in the order of content.
@@ -261,16 +249,29 @@ class Ranker:
         keys = self.rows.fingerprints[positions] | self.rows.lengths[positions] << 32
         return np.append(np.flatnonzero(np.diff(keys, prepend=-1)), len(positions))
 
-    def _among_all(self, query: Any, scores: Scores) -> Ints:
-        """Order the rows of a small collection, whose links are kept from query to query."""
-        bounds = self._once("copies", lambda: self._runs_of_copies(self._order()))
+    def _among_all(self, query: Any, scored: _Scored, with_panel: Scores, wanted: int) -> _Scored:
+        """Reorder the rows of a small collection, whose links are kept from query to query."""
+        rows, measure = self._prepared, self.measure
+        bounds = self._once("copies", lambda: self._runs_of_copies(rows.order()))
+        linked = self._once(
+            "links", lambda: Neighbourhood(measure, measure.take(rows.everything(), bounds[:-1]))
+        )
+        # What a filter left out scores as a stranger, unless its neighbours bring it back.
+        scores, filtered = scored.scores, len(scored.positions) < len(self.rows)
+        if filtered:
+            scores = np.full(len(self.rows), np.median(with_panel), np.float32)
+            scores[rows.places(scored.positions)] = scored.scores
+        runs = linked.order(query, np.maximum.reduceat(scores, bounds[:-1]))
+        order = gather(bounds, runs[:wanted])[0][:wanted]
+        if not filtered:
+            return scored.take(order)
+        (scores,), (judged,) = self._score(query, rows.some(rows.order()[order]), len(order))
+        return _Scored(rows.order()[order], scores, judged)
 
-        def linked() -> Neighbourhood:
-            distinct = self.measure.take(self._everything(), bounds[:-1])
-            return Neighbourhood(self.measure, self.measure.score_all, distinct)
 
-        best_of_runs = np.maximum.reduceat(scores, bounds[:-1])
-        return gather(bounds, self._once("links", linked).order(query, best_of_runs, THOROUGH))[0]
+def _places_in(positions: Ints, some: Ints) -> Ints:
+    order = np.argsort(positions)
+    return order[np.searchsorted(positions, some, sorter=order)]
 
 
 def _best_in_order(scores: Scores, count: int) -> Ints:

@@ -37,6 +37,7 @@ _SHORTEST_SEEDED = {"tune": 0, "fragment": 16, "played": 80}
 """A shorter query could lose all its words to wrong notes, so it meets every melody."""
 _FRAGMENT_NOTES, _TUNE_NOTES = 32, 64
 _UNSURE_COUNT = 1_500
+_SCANNING_AT_ONCE = 16
 _OUTLINE_IN_SEEDS, _OUTLINE_IN_BYTES = 16, 25
 _HEIGHT_SCORES = 1, 1, 1, 0, -1, -2, -2, -3
 """By semitones apart. The medians of two variants often differ by a step."""
@@ -69,9 +70,23 @@ class _Query(NamedTuple):
     heights: np.ndarray
     outline: np.ndarray
 
-    def symbols(self, with_heights: bool = False) -> Sequences:
-        channels = *seeds.halves(self.sketch), self.heights
-        return Sequences(np.array(channels[: 2 + with_heights]), np.array([0, len(self.sketch)]))
+
+class _Plan(NamedTuple):
+    """How one query is to get the ``wanted`` number of candidates.
+
+    The seeds keep so many rows for it, or with 0 it meets all. Only a ``whole`` tune has a telling
+    outline.
+    """
+
+    query: _Query
+    wanted: int
+    seeded: int
+    whole: bool
+
+
+def _symbols(queries: Sequence[_Query], with_heights: bool = False) -> Sequences:
+    channels = [np.array([*seeds.halves(own.sketch), own.heights]) for own in queries]
+    return Sequences.of([own[: 2 + with_heights] for own in channels])
 
 
 def _queries(columns: Columns) -> Iterator[_Query]:
@@ -113,10 +128,12 @@ class Cascade:
         A query that is very short, or short and sung, gets more.
         """
         unsure_count = max(count, min(_UNSURE_COUNT, _UNSURE_COUNT * count // _USUAL_CANDIDATES))
+        asked = []
         for query in _queries(Collection.of(queries).columns):
             sure = len(query.sketch) >= _SHORTEST_SEEDED[query.kind]
-            chosen = self._shortlist(query, count if sure else unsure_count, sure)
-            yield self._copies.expanded(chosen, count)
+            whole = len(query.sketch) >= _SHORTEST_SEEDED["fragment"]
+            asked.append(self._plan(query, count if sure else unsure_count, sure, whole))
+        return (self._copies.expanded(chosen, count) for chosen in self._shortlists(asked))
 
     def passage_candidates(self, query: Melody, notes: int, count: int) -> Ints:
         """Return the positions of the rows that could share some passage with a query, ascending.
@@ -128,26 +145,39 @@ class Cascade:
         firsts = sorted({*range(0, last, max(notes // 2, 1)), last})
         windows = Columns.of([query.excerpt(first, first + notes) for first in firsts])
         seeded = windows.lengths[0] >= _SHORTEST_SEEDED["fragment"]
-        chosen = [self._shortlist(own, count, seeded, whole=False) for own in _queries(windows)]
-        return self._copies.expanded(np.unique(np.concatenate(chosen)), count)
+        asked = [self._plan(own, count, seeded, whole=False) for own in _queries(windows)]
+        return self._copies.expanded(np.unique(np.hstack(list(self._shortlists(asked)))), count)
 
-    def _shortlist(self, query: _Query, count: int, seeded: bool, whole: bool = True) -> Ints:
-        """Return rows that stand for their copies. Only a ``whole`` tune has a telling outline."""
-        length = len(query.sketch)
-        whole &= length >= _SHORTEST_SEEDED["fragment"]
-        likeness = self._outline_scores(query) if whole else np.zeros(self._size, np.float32)
-        weight = min(length / _TUNE_NOTES, 1)
+    def _plan(self, query: _Query, count: int, seeded: bool, whole: bool) -> _Plan:
         share = SEEDED_SHARE * max(1, count / _USUAL_CANDIDATES) if whole else 0
         kept = max(round(share * self._size), _SEEDED_A_CANDIDATE * max(count, _USUAL_CANDIDATES))
-        if seeded and self._size > _GATHERING_COST * kept:
+        return _Plan(query, count, kept * (seeded and self._size > _GATHERING_COST * kept), whole)
+
+    def _shortlists(self, plans: Sequence[_Plan]) -> Iterator[Ints]:
+        """The queries that meet every row do so several at a time, while it is in the cache."""
+        for first in range(0, len(plans), _SCANNING_AT_ONCE):
+            batch, scans = plans[first : first + _SCANNING_AT_ONCE], {}
+            scanning = [plan.query for plan in batch if not plan.seeded]
+            for kind in {query.kind for query in scanning}:
+                own = [query for query in scanning if query.kind == kind]
+                scans[kind] = iter(self._aligned(kind, own, self._sketches.all_packed()))
+            for plan in batch:
+                yield self._shortlist(plan, None if plan.seeded else next(scans[plan.query.kind]))
+
+    def _shortlist(self, plan: _Plan, scanned: Scores | None) -> Ints:
+        """Return rows that stand for their copies."""
+        query, count, kept, whole = plan
+        length = len(query.sketch)
+        likeness = self._outline_scores(query) if whole else np.zeros(self._size, np.float32)
+        weight = min(length / _TUNE_NOTES, 1)
+        if scanned is None:
             scores = self._seed_scores(query, likeness, _OUTLINE_IN_SEEDS * weight)
             scores[self._copies.echoes] = -np.inf
             positions = best(scores, kept, self._copies.shapes)
             positions = positions[scores[positions] > -np.inf]
-            points = self._aligned(query.kind, query, self._sketches.packed(positions))
+            (points,) = self._aligned(query.kind, [query], self._sketches.packed(positions))
         else:
-            positions = self._distinct
-            points = self._aligned(query.kind, query, self._sketches.all_packed())[positions]
+            positions, points = self._distinct, scanned[self._distinct]
 
         def leaders(positions: Ints, points: Scores, count: int) -> Ints:
             if whole:  # A tune's own variants are about as long as it is.
@@ -160,13 +190,13 @@ class Cascade:
             realigned = max(3 * count, min(_REALIGNED_A_CANDIDATE * count, self._size // 50))
             places = leaders(positions, points, realigned)
             positions, blocks = positions[places], self._sketches.packed(positions[places], True)
-            by_height = self._aligned("heights", query, blocks) - _HEIGHTS_BY_CHANCE
+            by_height = self._aligned("heights", [query], blocks)[0] - _HEIGHTS_BY_CHANCE
             points = np.maximum(points[places], by_height)
         return positions[leaders(positions, points, count)]
 
-    def _aligned(self, kind: str, query: _Query, blocks: Iterable[Blocks]) -> Scores:
-        aligner, symbols = self._aligners[kind], query.symbols(with_heights=kind == "heights")
-        return np.concatenate([aligner.score(symbols, own)[0] for own in blocks])
+    def _aligned(self, kind: str, queries: Sequence[_Query], blocks: Iterable[Blocks]) -> Scores:
+        aligner, symbols = self._aligners[kind], _symbols(queries, with_heights=kind == "heights")
+        return np.hstack([aligner.score(symbols, own) for own in blocks])
 
     def _outline_scores(self, query: _Query) -> Scores:
         (handicap,) = outlines.handicaps(np.array([len(query.sketch)]))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 
-from tunekin.core.arrays import Floats, Ints, Scores
+from tunekin.core.arrays import Floats, Ints, Pairs, Scores
 from tunekin.core.collection import Collection
 from tunekin.core.errors import InputError
 from tunekin.core.match import Match
@@ -141,6 +141,50 @@ class FullMeasure:
         """Return the chance that one unrelated row reaches each score."""
         return extrapolated_pvalues(scores, panel.scores)
 
+    def in_bulk(self) -> "Bulk":
+        """Return what does the same for a batch of queries. A wrapper never takes this over."""
+        return Bulk(self)
+
+
+class Bulk:
+    """A measure's members for a batch of queries. These ask it for one query after another.
+
+    Attributes
+    ----------
+    score_pairs : callable or None
+        Scores some pairs of prepared queries and targets. With it, queries that each have their
+        own shortlist are scored together.
+    joined : callable or None
+        Joins prepared targets, so that several threads can prepare one collection.
+    """
+
+    score_pairs: Callable[[Any, Any, Pairs], Scores] | None = None
+    joined: Callable[[Sequence[Any]], Any] | None = None
+
+    def __init__(self, measure: FullMeasure) -> None:
+        self._measure = measure
+
+    def link_scores(self, targets: Any, seeds: Ints, pools: Ints) -> Scores:
+        """Link each row of ``seeds`` with that of ``pools``, as query x seed x member of a pool."""
+        take, link_scores = self._measure.take, self._measure.link_scores
+        assert link_scores
+        each = zip(seeds, pools, strict=True)
+        return np.array(
+            [link_scores(take(targets, own), take(targets, pool)) for own, pool in each]
+        )
+
+    def pvalues(
+        self, queries: Sequence[Query], scores: Sequence[Scores], panel: Panel
+    ) -> list[Floats]:
+        """The ``panel`` has a row of scores for each query."""
+        panels = (panel._replace(scores=own) for own in panel.scores)
+        return list(map(self._measure.pvalues, queries, scores, panels))
+
+    def locate(
+        self, queries: Sequence[Query], targets: Sequence[Sequence[Melody]]
+    ) -> list[list[list[Match]]]:
+        return list(map(self._measure.locate, queries, targets))
+
 
 def completed(measure: Measure[Any]) -> FullMeasure:
     """Return the measure with every member that the engine asks for."""
@@ -172,7 +216,7 @@ class _Completed(FullMeasure):
     def __init__(self, measure: Measure[Any]) -> None:
         self._measure = measure
         for name in dir(FullMeasure):
-            if not name.startswith("_") and hasattr(measure, name):
+            if not name.startswith("_") and name != "in_bulk" and hasattr(measure, name):
                 setattr(self, name, getattr(measure, name))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -223,9 +223,10 @@ def _searches(chance: Calibration, trial: ScoredSample, terms: Array) -> Iterato
     everyone, asking = np.arange(len(trial.targets)), traits_of(trial.queries)
     for members in filter(len, [everyone, *np.split(everyone, _SMALLER_SEARCHES)[:-1]]):
         panel = traits_of(trial.targets)[members]
-        for query in np.flatnonzero(trial.unrelated[:, members].all(axis=1)):
-            scores = trial.scores[query, members].astype(np.float64)
+        for query in np.flatnonzero(trial.unrelated[:, members].all(axis=1))[:, None]:
+            pairs = np.ix_(query, members)
+            scores = trial.scores[pairs].astype(np.float64)
             chances, known = chance.in_panel(
-                scores.max(keepdims=True), terms[query, members], scores, asking[query], panel
+                scores.max(keepdims=True), terms[pairs], scores, asking[query], panel
             )
             yield np.append(len(members) * chances, known)

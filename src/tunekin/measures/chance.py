@@ -5,7 +5,7 @@ themselves. It also depends on what no trait shows, so each query is scored agai
 collection, and the level and spread of those scores enter the estimate.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -69,7 +69,6 @@ class Calibration:
     network: Mapping[str, Array] = field(default_factory=dict)
     log_tries: Floats = field(default_factory=lambda: np.zeros(SHAPE))
 
-    @serial_blas
     def pvalues(
         self, scores: ArrayLike, query: Melody, sample: ArrayLike, panel: Collection, rows: int = 0
     ) -> Floats:
@@ -78,16 +77,33 @@ class Calibration:
         ``sample`` holds the query's scores with the panel. For the chance within a lone pair, give
         its other melody as the panel. ``rows`` is the size of the collection, if that is larger.
         """
-        asked = Columns.of([query])
-        terms = pair_terms(self.network, asked, panel.columns)[0]
+        return self.many_pvalues([scores], Columns.of([query]), [sample], panel, rows)[0]
+
+    @serial_blas
+    def many_pvalues(
+        self,
+        scores: Sequence[ArrayLike],
+        queries: Columns,
+        samples: Any,
+        panel: Collection,
+        rows: int,
+    ) -> list[Floats]:
+        """Return `pvalues` for several queries. No query changes another's."""
         # Between fixed steps the chance is interpolated, so a long list costs no more than a short.
-        places = np.asarray(scores, np.float64) / _SCORE_STEP
-        steps = np.union1d(np.floor(places), np.append(np.ceil(places), 0))
-        traits = traits_of(asked)[0], traits_of(panel.columns)
-        chances, known = self.in_panel(_SCORE_STEP * steps, terms, np.asarray(sample), *traits)
-        chances = np.exp(np.interp(places, steps, np.log(chances.clip(1e-300, 1 - 1e-12))))
-        tries = tries_at(max(rows, len(panel)) * chances, known, self.log_tries)
-        return -np.expm1(tries * np.log1p(-chances))
+        places = [np.asarray(own, np.float64) / _SCORE_STEP for own in scores]
+        steps = [np.unique(np.concatenate([np.floor(own), np.ceil(own), [0]])) for own in places]
+        grid = np.zeros((max(map(len, steps)), len(steps)))
+        for column, own in zip(grid.T, steps, strict=True):
+            column[: len(own)] = _SCORE_STEP * own
+        terms = pair_terms(self.network, queries, panel.columns)
+        traits = traits_of(queries), traits_of(panel.columns)
+        at_steps, known = self.in_panel(grid, terms, np.asarray(samples), *traits)
+        logs, found = np.log(at_steps.clip(1e-300, 1 - 1e-12)), []
+        for n, own in enumerate(steps):
+            chances = np.exp(np.interp(places[n], own, logs[: len(own), n]))
+            tries = tries_at(max(rows, len(panel)) * chances, known[n], self.log_tries)
+            found.append(-np.expm1(tries * np.log1p(-chances)))
+        return found
 
     @serial_blas
     def usual_scores(self, queries: Columns, targets: Columns) -> tuple[Floats, Floats]:
@@ -109,22 +125,23 @@ class Calibration:
         return panel_terms(standardised) if self.network else _moments(standardised)
 
     def in_panel(
-        self, scores: Floats, terms: Floats, sample: Floats, query: Array, panel: Array
+        self, scores: Floats, terms: Floats, samples: Floats, queries: Array, panel: Array
     ) -> tuple[Floats, Floats]:
         """Return each score's mean chance over a query's pairs with its panel, and `search_terms`.
 
-        ``query`` and ``panel`` are traits. The query's plain relatives are left out of the mean:
-        they have the very traits that make a high score likely, and are no strangers.
+        ``scores`` have a column for each query, and ``queries`` and ``panel`` are traits. A query's
+        plain relatives are left out of the mean: they have the very traits that make a high score
+        likely, and are no strangers.
         """
         means, spreads = terms @ self.mean, np.exp(terms @ self.log_spread)
-        standardised = (sample - means) / spreads
-        shown, say = self._shown(standardised[None])[0], _say(len(sample))
-        strangers = standardised < _SURELY_RELATED_BEYOND
-        if self.network and strangers.any():
-            terms, means, spreads = terms[strangers], means[strangers], spreads[strangers]
-        covariates = np.column_stack([terms[:, 1:], np.tile(shown, (len(terms), 1))])
-        chances = self.null.pvalues((scores[:, None] - means) / spreads, covariates).mean(axis=1)
-        return chances, say * search_terms(query, panel, shown[0], shown[1] / (say or 1))
+        standardised = (samples - means) / spreads
+        shown, say = self._shown(standardised), _say(len(panel))
+        counted = (standardised < _SURELY_RELATED_BEYOND) | (not self.network)
+        counted[~counted.any(axis=1)] = True
+        covariates = np.concatenate([terms[..., 1:], shown[:, None].repeat(len(panel), 1)], axis=-1)
+        chances = self.null.pvalues((scores[..., None] - means) / spreads, covariates)
+        known = say * search_terms(queries, panel, shown[:, 0], shown[:, 1] / (say or 1))
+        return (chances * counted).sum(axis=-1) / counted.sum(axis=-1), known
 
     def to_json(self) -> dict[str, Any]:
         network = {
@@ -162,7 +179,9 @@ def pair_terms(network: Mapping[str, Array], queries: Columns, targets: Columns)
         return terms
     traits = pair_traits(traits_of(queries)[:, None], traits_of(targets))
     nodes = {name: Node(values) for name, values in network.items()}
-    return np.concatenate([terms, hidden_terms(Tape(), nodes, traits).value], axis=-1)
+    # One product for all would round each query's terms according to its place in the batch.
+    hidden = [hidden_terms(Tape(), nodes, own).value for own in traits]
+    return np.concatenate([terms, hidden], axis=-1)
 
 
 def hidden_terms(tape: Tape, nodes: Mapping[str, Node], traits: Array) -> Node:

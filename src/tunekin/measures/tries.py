@@ -23,14 +23,16 @@ _SURELY_RELATED_BELOW = 1e-4
 
 
 def search_terms(
-    query: NDArray[np.float32], panel: NDArray[np.float32], level: float, spread: float
+    queries: NDArray[np.float32], panel: NDArray[np.float32], levels: Floats, spreads: Floats
 ) -> Floats:
-    """Return a constant, the query's length, how much at home it is, and the two moments.
+    """Return a constant, each query's length, how much at home it is, and the two moments.
 
-    ``query`` and ``panel`` are traits. The moments are those of the query's scores with the panel.
+    ``queries`` and ``panel`` are traits. The moments are those of a query's scores with the panel.
     """
-    distances = (query - panel.mean(axis=0)) ** 2 / (panel.var(axis=0) + _LEAST_VARIANCE)
-    return np.clip([1, query[0], np.exp(-distances.mean()), level, spread], _LOWEST, _HIGHEST)
+    distances = (queries - panel.mean(axis=0)) ** 2 / (panel.var(axis=0) + _LEAST_VARIANCE)
+    at_home = np.exp(-np.ascontiguousarray(distances).mean(axis=1))
+    terms = np.ones(len(queries)), queries[:, 0], at_home, levels, spreads
+    return np.column_stack(terms).clip(_LOWEST, _HIGHEST)
 
 
 def tries_at(evalues: Floats, terms: Floats, weights: Floats) -> Floats:

@@ -42,27 +42,32 @@ def link_weights(scores: Scores, selves: Ints) -> Scores:
 def spread_from(
     weights: Scores, weights_of: Callable[[Ints], Scores], *, rounds: int, per_round: int
 ) -> NDArray[np.float64]:
-    """Return how much flow from a query reaches each node, given the query's `link_weights`.
+    """Return how much flow from each query reaches each of its nodes, given their `link_weights`.
 
-    Only the nodes that get most are asked for their own links, ``per_round`` at a time.
+    Only the nodes that get most are asked for their own links, ``per_round`` at a time:
+    ``weights_of`` takes them as query x node, and gives a row of links for each.
     """
-    flow, known, links = weights.astype(np.float64), np.empty(0, np.int64), weights[None]
+    flow, links = weights.astype(np.float64), weights[:, None]
+    queries, known = np.arange(len(flow))[:, None], np.empty((len(flow), 0), np.int64)
     for _ in range(rounds):
-        order = np.argsort(-flow)[: len(known) + per_round]
-        fresh = order[~np.isin(order, known)][:per_round]
-        if not len(fresh):
+        flow_to_others = flow.copy()
+        flow_to_others[queries, known] = -np.inf
+        fresh = np.argsort(-flow_to_others)[:, : min(per_round, flow.shape[1] - known.shape[1])]
+        if not fresh.size:
             break
-        known, links = np.append(known, fresh), np.vstack([links, weights_of(fresh)])
+        known, links = np.hstack([known, fresh]), np.hstack([links, weights_of(fresh)])
         # The query is node 0 of the known ones. No link to it is known, so its own stand for both.
-        among = np.column_stack([np.append(0, weights[known]), links[:, known]]).astype(np.float64)
-        among = (among + among.T) / 2
+        among = np.zeros((len(flow), links.shape[1], links.shape[1]))
+        among[:, 1:, 0], among[:, :, 1:] = weights[queries, known], links[queries, :, known].mT
+        among = (among + among.mT) / 2
         outward = links.astype(np.float64)
-        outward[:, known] = among[:, 1:]
-        scales = (outward.sum(axis=1) + among[:, 0]) ** -0.5
-        system = np.eye(len(among)) - _ONWARD * among * scales * scales[:, None]
-        held = np.linalg.solve(system, np.eye(len(among))[0])
-        flow = (held * scales) @ outward
-        flow[known] *= scales[1:] / np.median(scales)
+        outward[queries, :, known] = among[:, 1:]
+        scales = (outward.sum(axis=2) + among[:, 0]) ** -0.5
+        identity = np.eye(links.shape[1])
+        system = identity - _ONWARD * among * scales[:, None] * scales[:, :, None]
+        held = np.linalg.solve(system, identity[0])
+        flow = ((held * scales)[:, None] @ outward)[:, 0]
+        flow[queries, known] *= scales[:, 1:] / np.median(scales, axis=1, keepdims=True)
     return flow
 
 

@@ -103,7 +103,7 @@ class Null:
 
 def _with_constant(covariates: ArrayLike) -> Floats:
     rows = np.asarray(covariates, np.float64)
-    return np.column_stack([np.ones(len(rows)), rows])
+    return np.concatenate([np.ones((*rows.shape[:-1], 1)), rows], axis=-1)
 
 
 def _body_shares(share: float) -> Floats:

@@ -305,7 +305,7 @@ def _turn(_: Any, out: Any, codes: Any, first: Any, width: Any, period: Any) -> 
 @njit(cache=True, nogil=True)
 def score_blocks(
     queries: tuple[tuple[Ints, ...], Ints],
-    blocks: tuple[tuple[NDArray[np.uint8], ...], Ints, Ints, Array],
+    blocks: tuple[tuple[NDArray[np.uint8], ...], Ints, Ints, Array, Ints],
     table: Array,
     costs: Any,
     turning: tuple[NDArray[np.uint8], int, NDArray[np.uint8], NDArray[np.uint8]] | None,
@@ -315,6 +315,8 @@ def score_blocks(
     out: Array,
 ) -> bool:
     """Raise ``out`` to the score of each query with each packed target. Say if all is done.
+
+    Where each block has one partner, every array has just one place for a query.
 
     Parameters
     ----------
@@ -331,7 +333,8 @@ def score_blocks(
     progress : array, shape (block, query)
         How many of the choices are done. What overflows is left for wider lanes.
     """
-    (rows, offsets), (codes, columns, members, lengths), (work, found) = queries, blocks, room
+    (rows, offsets), (work, found) = queries, room
+    codes, columns, members, lengths, partners = blocks
     choices, period, stamp, overflows, passes, done = 1, 0, 0, 0, 0, True
     if turning is not None:
         turns, period, turned, winners = turning
@@ -340,8 +343,9 @@ def score_blocks(
         start, width = columns[block], columns[block + 1] - columns[block]
         stamp += 1
         block_stamp = stamp
-        for query in range(len(offsets) - 1):
-            span = offsets[query], offsets[query + 1]
+        for query in range(len(out)):
+            number = max(query, partners[block])
+            span = offsets[number], offsets[number + 1]
             while progress[block, query] < choices:
                 own, own_start = codes[0], start
                 if turning is not None:

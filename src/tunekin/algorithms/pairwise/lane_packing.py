@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
 from tunekin.algorithms.pairwise.lane_vectors import I32, LANES, Vectors, data_of, prefetch
-from tunekin.core.arrays import Ints
+from tunekin.core.arrays import Ints, offsets_of, owners_of
 
 _TILE = 16
 """Columns that are transposed at once: as many as a byte shuffle reaches on any processor."""
@@ -30,6 +30,8 @@ class Blocks(NamedTuple):
         Where each block starts, and where the last one ends.
     members, lengths : arrays, shape (block, lane)
         The number of each lane's target, or -1, and its length.
+    partners : array of int
+        For each block, the one query that it meets, or -1 for all.
     size, widest : int
         The number of targets, and the most columns that a block has.
     """
@@ -38,19 +40,30 @@ class Blocks(NamedTuple):
     columns: Ints
     members: Ints
     lengths: NDArray[np.float32]
+    partners: Ints
     size: int
     widest: int
 
     @classmethod
-    def of(cls, symbols: NDArray[np.uint8], starts: Ints, lengths: Ints) -> "Blocks":
-        """Pack the spans of ``symbols``, as channel x element, that the caller has checked."""
+    def of(
+        cls, symbols: NDArray[np.uint8], starts: Ints, lengths: Ints, partners: Ints | None = None
+    ) -> "Blocks":
+        """Pack the spans of ``symbols``, as channel x element, that the caller has checked.
+
+        With ``partners``, each span is to meet only the query of that number.
+        """
         size, widest = len(lengths), int(lengths.max(initial=1))
-        members = np.full(size + -size % LANES, -1)
-        # NumPy sorts narrow integers in linear time.
-        order = lengths.astype(np.min_scalar_type(widest)).argsort(kind="stable")
-        members[len(members) - size :] = order
+        order = _sorting(lengths)
+        if partners is None:
+            lanes: Any = slice(-size % LANES, None)
+            meeting = np.full(-(-size // LANES), -1)
+        else:
+            order, counts = order[_sorting(partners[order])], np.bincount(partners)
+            lanes = np.arange(size) + np.cumsum(-counts % LANES).repeat(counts)
+            meeting = owners_of(offsets_of(-(-counts // LANES)))
+        members = np.full(len(meeting) * LANES, -1)
         spans = np.zeros((2, len(members)), np.int64)
-        spans[:, len(members) - size :] = starts[order], lengths[order]
+        members[lanes], spans[0, lanes], spans[1, lanes] = order, starts[order], lengths[order]
         columns = np.zeros(len(members) // LANES + 1, np.int64)
         np.cumsum(np.maximum(spans[1, LANES - 1 :: LANES], 1), out=columns[1:])
         scratch = np.empty(LANES * (widest + _TILE), np.uint8)
@@ -58,7 +71,8 @@ class Blocks(NamedTuple):
         codes = aligned(len(symbols) * room, np.uint8).reshape(len(symbols), room * LANES)
         _interleave(_read_only(symbols), spans, columns, scratch, codes)
         in_lanes = spans[1].astype(np.float32).reshape(-1, LANES)
-        return cls(tuple(codes), columns, members.reshape(-1, LANES), in_lanes, size, widest)
+        in_blocks = members.reshape(-1, LANES)
+        return cls(tuple(codes), columns, in_blocks, in_lanes, meeting, size, widest)
 
     def unpacked(self, target: int) -> NDArray[np.uint8]:
         """Return one target's symbols, as channel x element."""
@@ -69,6 +83,11 @@ class Blocks(NamedTuple):
 
     def with_channels(self, chosen: Sequence[int]) -> "Blocks":
         return Blocks(tuple(self.codes[channel] for channel in chosen), *self[1:])
+
+
+def _sorting(values: Ints) -> Ints:
+    """NumPy sorts narrow integers in linear time."""
+    return values.astype(np.min_scalar_type(values.max(initial=0))).argsort(kind="stable")
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,17 +10,20 @@ from numpy.typing import ArrayLike, NDArray
 
 from tunekin.algorithms.pairwise import lane_kernel
 from tunekin.algorithms.pairwise.gaps import Gaps, Mode
-from tunekin.algorithms.pairwise.lane_kernel import Local, LocalJoined, LocalLinear, Whole
+from tunekin.algorithms.pairwise.lane_kernel import NO_TURN, Local, LocalJoined, LocalLinear, Whole
 from tunekin.algorithms.pairwise.lane_packing import Blocks, aligned
 from tunekin.algorithms.pairwise.lane_vectors import CHUNK, LANES, PAD, WHOLE_SHUFFLES
 from tunekin.algorithms.pairwise.stripes import REACH, striped_profile, striped_score
-from tunekin.core.arrays import Ints, gather, offsets_of
+from tunekin.algorithms.pairwise.traceback import best_traces
+from tunekin.core.arrays import Ints, Pairs, gather, offsets_of
 from tunekin.core.errors import InputError, choose
 
 MOST_SYMBOLS = 255
 _CELLS_AT_ONCE = 1 << 16
+_PACKED_AT_ONCE = 1 << 18
+"""So many elements of pairs stay in the processor's cache between packing and aligning."""
 _FEWEST_FOR_BYTES = 16
-"""A few blocks are mostly a query's best hits, and would overflow a byte."""
+"""A few blocks, like chosen pairs, are mostly a query's best hits, and would overflow a byte."""
 _MOST_LONE_TARGETS, _MOST_LONE_QUERIES = 2, 12
 """So few pairs are aligned one by one: a melody has up to two forms, and twelve keys."""
 _LONG_PAIR = 1_000_000
@@ -80,7 +84,7 @@ class Sequences:
 
     def take(self, chosen: Ints) -> "Sequences":
         elements, offsets = gather(self.offsets, chosen)
-        return Sequences(self.symbols.take(elements, axis=1), offsets)
+        return self.unchecked(self.symbols.take(elements, axis=1), offsets, self.alphabet_sizes)
 
     @cached_property
     def blocks(self) -> Blocks:
@@ -128,7 +132,7 @@ class Aligner:
         stacked = np.zeros((self._first_rows[-1], chunks.max() * CHUNK), np.float32)
         for table, first in zip(self.tables, self._first_rows, strict=False):
             stacked[first : first + len(table), 1 : 1 + table.shape[1]] = table
-        plain = stacked.copy()
+        self._plain = plain = stacked.copy()
         if mode != "local":
             stacked[1 : self._first_rows[1]] += 2 * gaps.extend  # See `lane_kernel`.
         parts = np.split(stacked[1:], self._first_rows[1:-1] - 1)
@@ -164,29 +168,76 @@ class Aligner:
             raise InputError("expected a period, and turns as choice x query x target")
         return self._run(queries, targets, np.array(turns, np.uint8, order="C"))
 
-    def _run(
-        self, queries: Sequences, targets: Sequences | Blocks, turns: NDArray[np.uint8] | None
+    def score_pairs(
+        self, queries: Sequences, targets: Sequences, pairs: Pairs, turns: NDArray[np.uint8]
     ) -> Turned:
+        """Do as `score_turned` does for some pairs alone, with ``turns`` as choice x pair.
+
+        Each choice of a pair takes a lane, so none idles while its neighbours try more turns. It
+        is fastest when the pairs of one query stand together.
+        """
+        if len(targets) <= _MOST_LONE_TARGETS:
+            grid = np.full((len(turns), len(queries), len(targets)), NO_TURN, np.uint8)
+            grid[:, *pairs] = turns
+            return Turned._make(part[pairs] for part in self.score_turned(queries, targets, grid))
+        self._check(queries, targets)
+        numbers, choices = (turns.T != NO_TURN).nonzero()
+        askers, asked = pairs.queries[numbers], pairs.targets[numbers]
+        starts, lengths = targets.offsets[asked], targets.lengths[asked]
+        tried, found = turns[choices, numbers], np.empty(len(numbers), np.float32)
+        for own in _portions(lengths):
+            blocks = Blocks.of(targets.symbols, starts[own], lengths[own], askers[own])
+            found[own] = self._in_lanes(queries, blocks, tried[None, None, own], 1).scores
+        scores = np.full(turns.shape[1], -np.inf, np.float32)
+        np.maximum.at(scores, numbers, found)
+        winners, won = np.zeros(len(scores), np.uint8), np.flatnonzero(found == scores[numbers])
+        firsts = won[np.diff(numbers[won], prepend=-1) > 0]
+        winners[numbers[firsts]] = tried[firsts]
+        return Turned(scores, winners)
+
+    def trace_pairs(
+        self, queries: Sequences, targets: Sequences, pairs: Pairs, turns: NDArray[np.uint8]
+    ) -> tuple[Ints, Ints]:
+        """Return the traces of some pairs' best paths, end to end, and their offsets."""
+        self._check(queries, targets)
+        ours, theirs = queries.take(pairs.queries), targets.take(pairs.targets)
+        rows = ours.symbols + self._first_rows[:-1, None]
+        codes = self.turned(theirs.symbols, turns.repeat(theirs.lengths)) + np.uint8(1)
+        sides = (rows, ours.offsets), (codes, theirs.offsets)
+        return best_traces(self._plain, *sides, self.gaps, self.mode)
+
+    def _check(self, queries: Sequences, targets: Sequences | Blocks) -> None:
         for side, sizes in zip((queries, targets), self._shapes, strict=True):
             if isinstance(side, Sequences) and not side.fits(sizes):
                 raise InputError("the sequences hold symbols that the tables do not")
+
+    def _run(
+        self, queries: Sequences, targets: Sequences | Blocks, turns: NDArray[np.uint8] | None
+    ) -> Turned:
+        self._check(queries, targets)
         blocks = targets.blocks if isinstance(targets, Sequences) else targets
         if len(blocks.codes) != len(self.tables):
             raise InputError("expected a channel for each table")
         if self._are_lone(queries, blocks):
             return self._one_by_one(queries, blocks, turns)
-        shape, widest, turning = (len(queries), blocks.size), blocks.widest, None
+        return self._in_lanes(queries, blocks, turns, len(queries))
+
+    def _in_lanes(
+        self, queries: Sequences, blocks: Blocks, turns: NDArray[np.uint8] | None, meetings: int
+    ) -> Turned:
+        """Each block meets so many queries: all of them, or its one partner."""
+        shape, widest, turning = (meetings, blocks.size), blocks.widest, None
         scores, winners = np.empty(shape, np.float32), np.zeros(shape, np.uint8)
         if turns is not None:
             scores.fill(-np.inf)
             turning = turns, self.period, aligned(widest + 1, np.uint8), winners
         asked = tuple(queries.symbols + self._first_rows[:-1, None]), queries.offsets
-        progress = np.zeros((len(blocks.members), len(queries)), np.int32)
-        for lane_type in self._lane_types(queries, blocks):
+        progress = np.zeros((len(blocks.members), meetings), np.int32)
+        for lane_type in self._lane_types(blocks, meetings):
             room = aligned(2 * widest, lane_type), np.empty(LANES, np.float32)
             job = (
                 asked,
-                blocks[:4],
+                blocks[:5],
                 self._table,
                 self._costs,
                 turning,
@@ -226,11 +277,11 @@ class Aligner:
                         scores[query, number], winners[query, number] = score, turn
         return Turned(scores, winners)
 
-    def _lane_types(self, queries: Sequences, blocks: Blocks) -> Sequence[type]:
+    def _lane_types(self, blocks: Blocks, meetings: int) -> Sequence[type]:
         """Return the types to try. Each is left what the one before could not hold."""
         if not self.in_bytes:
             return [np.float32]
-        few = len(queries) * len(blocks.members) < _FEWEST_FOR_BYTES
+        few = meetings * len(blocks.members) < _FEWEST_FOR_BYTES or int(blocks.partners[0]) >= 0
         return [np.int8, np.int16, np.float32][few or self.mode != "local" :]
 
     def _profiling(self, widest: int) -> tuple[NDArray[Any], Ints, Ints] | None:
@@ -253,13 +304,21 @@ class Aligner:
                 cells[row : row + step] += profile.take(ours[row : row + step], axis=0)
         return cells
 
-    def turned(self, target: NDArray[Any], turn: int) -> NDArray[Any]:
+    def turned(self, target: NDArray[Any], turn: int | NDArray[Any]) -> NDArray[Any]:
         """Return a sequence with its first channel moved on within the period."""
-        if not turn:
+        if not np.any(turn):
             return target
         moved, phases = target.copy(), target[0] % self.period
         moved[0] += (phases + turn) % self.period - phases
         return moved
+
+
+def _portions(lengths: Ints) -> list[slice]:
+    """Cut a list of targets into runs that are packed at once. Each fills several blocks."""
+    step = 8 * LANES
+    portions = offsets_of(lengths)[:-1:step] // _PACKED_AT_ONCE
+    cuts = step * np.flatnonzero(np.diff(portions, prepend=-1))
+    return [slice(*span) for span in pairwise([*cuts.tolist(), len(lengths)])]
 
 
 def _costs(gaps: Gaps, mode: Mode, lowest: float, highest: float) -> tuple[Any, ...]:

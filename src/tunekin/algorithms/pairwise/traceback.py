@@ -21,6 +21,8 @@ Pairs = Literal["global", "local", "generalised"]
 _START, _DOWN, _ACROSS, _PAIR, _STRETCH, _STATE = 0, 1, 2, 3, 4, 15
 _DOWN_GOES_ON, _ACROSS_GOES_ON, _GOES_ON = 16, 32, 64
 _Prices = tuple[float, float]
+_Terms = tuple[_Prices, bool, bool]
+"""The costs of gaps, whether the alignment is local, and whether the target's ends are free."""
 _NO_NANS = {"nnan", "nsz"}
 """Lets a maximum be one instruction. No sum is reordered."""
 
@@ -78,10 +80,78 @@ def best_path(
     >>> best_path(same, Gaps(2, 1), "global", stretches=[Stretch(1, 1, 1)]).score
     6.0
     """
-    cells, costs = np.ascontiguousarray(scores, np.float32), (float(gaps.open), float(gaps.extend))
-    query, target = fills or (None, None)
-    table = np.array(stretches, np.float64) if stretches else None
-    return Path(*_best_path(cells, costs, mode == "local", mode != "global", table, query, target))
+    cells, (query, target) = np.ascontiguousarray(scores, np.float32), fills or (None, None)
+    table, (rows, width) = np.array(stretches, np.float64) if stretches else None, cells.shape
+    moves = np.empty((1 + len(stretches), rows + 1, width + 1), np.uint8)
+    room, trace = _room(rows + width, len(stretches)), np.empty((rows + width, 2), np.int64)
+    score, length = _best_path(cells, _terms(gaps, mode), table, query, target, moves, room, trace)
+    return Path(score, trace[:length][::-1].copy())
+
+
+def best_traces(
+    table: NDArray[np.float32],
+    queries: tuple[Ints, Ints],
+    targets: tuple[NDArray[np.uint8], Ints],
+    gaps: Gaps,
+    mode: Mode,
+) -> tuple[Ints, Ints]:
+    """Align each query with the target of its number. Return the traces end to end, and offsets.
+
+    Each side is given as channel x element, with offsets: the queries as rows of the ``table``, and
+    the targets as its columns. The caller has checked them. A cell scores the sum of its channels.
+    """
+    heights, widths = np.diff(queries[1]), np.diff(targets[1])
+    most = int(((heights + 1) * (widths + 1)).max(initial=0))
+    profile = np.empty((len(table), widths.max(initial=0)), np.float32), np.full(len(table), -1)
+    room = _room(int((heights + widths).max(initial=0)), 0)
+    rooms = profile, np.empty(most, np.float32), np.empty(most, np.uint8), room
+    traces = np.empty((queries[1][-1] + targets[1][-1], 2), np.int64)
+    ends = np.zeros(len(heights) + 1, np.int64)
+    _best_traces(table, queries, targets, _terms(gaps, mode), rooms, traces, ends)
+    return traces[: ends[-1]][::-1], ends[-1] - ends[::-1]
+
+
+def _terms(gaps: Gaps, mode: Mode) -> _Terms:
+    return (float(gaps.open), float(gaps.extend)), mode == "local", mode != "global"
+
+
+def _room(elements: int, kinds_of_stretch: int) -> Floats:
+    """Numba takes long to compile an allocation, so the kernels are given their room."""
+    return np.empty((3 + kinds_of_stretch, elements + 2))
+
+
+@njit(cache=True, nogil=True, fastmath=_NO_NANS)
+def _best_traces(
+    table: NDArray[np.float32],
+    queries: tuple[Ints, Ints],
+    targets: tuple[NDArray[np.uint8], Ints],
+    terms: _Terms,
+    rooms: tuple[tuple[NDArray[np.float32], Ints], NDArray[np.float32], NDArray[np.uint8], Floats],
+    traces: Ints,
+    ends: Ints,
+) -> None:
+    """Traces are written from the end, and so the pairs are too."""
+    (rows, tops), (columns, lefts) = queries, targets
+    (profile, stamps), flat_cells, flat_moves, room = rooms
+    for done in range(len(ends) - 1):
+        pair = len(ends) - 2 - done
+        top, left = tops[pair], lefts[pair]
+        height, width = tops[pair + 1] - top, lefts[pair + 1] - left
+        for at in range(height * width):
+            flat_cells[at] = 0
+        cells = flat_cells[: height * width].reshape(height, width)
+        for channel in range(len(rows)):
+            for i in range(height):
+                row = np.uintp(rows[channel, top + i])
+                if stamps[row] != pair:
+                    stamps[row] = pair
+                    for j in range(width):
+                        profile[row, j] = table[row, columns[channel, np.uintp(left + j)]]
+                for j in range(width):
+                    cells[i, j] += profile[row, j]
+        moves = flat_moves[: (height + 1) * (width + 1)].reshape(1, height + 1, width + 1)
+        _, length = _best_path(cells, terms, None, None, None, moves, room, traces[ends[done] :])
+        ends[done + 1] = ends[done] + length
 
 
 @njit(cache=True, nogil=True, fastmath=_NO_NANS)
@@ -102,37 +172,42 @@ def _skip(best: float, run: float, prices: _Prices) -> tuple[float, bool]:
 
 
 @njit(cache=True, nogil=True, fastmath=_NO_NANS)
-def _opening_run(length: int, first: float, further: float, fills: Floats | None) -> Floats:
-    """Return the score of skipping a sequence's first element, its first two, and so on."""
-    scores = np.zeros(length + 1)
+def _opening_run(out: Floats, length: int, prices: _Prices, fills: Floats | None) -> None:
+    """Write the score of skipping none of a sequence, its first element, and so on."""
+    out[0] = 0
     for place in range(length):
-        scores[place + 1] = scores[place] - _prices(first, further, fills, place)[min(place, 1)]
-    return scores
+        out[place + 1] = out[place] - _prices(*prices, fills, place)[min(place, 1)]
 
 
 @njit(cache=True, nogil=True, fastmath=_NO_NANS)
 def _best_path(
     cells: NDArray[np.float32],
-    gaps: _Prices,
-    local: bool,
-    free_target: bool,
+    terms: _Terms,
     stretches: Floats | None,
     query: Floats | None,
     target: Floats | None,
-) -> tuple[float, Ints]:
-    rows, width = cells.shape
-    kinds = 0 if stretches is None else len(stretches)
-    moves = np.empty((1 + kinds, rows + 1, width + 1), np.uint8)
-    moves[:, 0], moves[:, :, 0] = _START if free_target else _ACROSS, _START if local else _DOWN
-    moves[:, 0, 0] = _START
-    above = np.zeros(width + 1) if free_target else _opening_run(width, *gaps, target)
-    margin = np.zeros(rows + 1) if local else _opening_run(rows, *gaps, query)
-    downs, runs = np.full(width + 1, -np.inf), np.full((kinds, rows + 1 + width + 1), -np.inf)
-    if stretches is not None and not free_target:
-        for kind in range(kinds):
-            start, one = stretches[kind, 0], stretches[kind, 1]
-            runs[kind, rows:-1] = _opening_run(width, start + one, one, target)
-            runs[kind, rows::-1] = _opening_run(rows, start + one, one, query)
+    moves: NDArray[np.uint8],
+    room: Floats,
+    trace: Ints,
+) -> tuple[float, int]:
+    """Return the score, and the length of the trace, which is written backwards."""
+    (rows, width), (gaps, local, free_target), kinds = cells.shape, terms, len(moves) - 1
+    above, margin, downs, runs = room[0], room[1], room[2], room[3:]
+    _opening_run(above, width, (0.0, 0.0) if free_target else gaps, target)
+    _opening_run(margin, rows, (0.0, 0.0) if local else gaps, query)
+    for j in range(width + 1):
+        downs[j] = -np.inf
+    for kind in range(1 + kinds):
+        for j in range(width + 1):
+            moves[kind, 0, j] = _START if free_target else _ACROSS
+        for i in range(rows + 1):
+            moves[kind, i, 0] = _START if local or not i else _DOWN
+    if stretches is not None:
+        runs[:] = -np.inf
+        for kind in range(0 if free_target else kinds):
+            opening = stretches[kind, 0] + stretches[kind, 1], stretches[kind, 1]
+            _opening_run(runs[kind, rows:], width, opening, target)
+            _opening_run(runs[kind, rows::-1], rows, opening, query)
             runs[kind, rows] = -np.inf
     best, end = 0.0, (0, 0)
     for i in range(1, rows + 1):
@@ -161,9 +236,11 @@ def _best_path(
             if local and score > best:
                 best, end = score, (i, j)
     if not local:
-        end = rows, int(np.argmax(above)) if free_target else width
-        best = above[end[1]]
-    return best, _trace(moves, end[0], end[1])
+        last = 0 if free_target else width
+        for j in range(last, width + 1):
+            last = j if above[j] > above[last] else last
+        best, end = above[last], (rows, last)
+    return best, _trace(moves, end[0], end[1], trace)
 
 
 @njit(cache=True, nogil=True, fastmath=_NO_NANS)
@@ -181,9 +258,8 @@ def _better(best: tuple[float, Any], score: float, move: int) -> tuple[float, An
 
 
 @njit(cache=True, nogil=True, fastmath=_NO_NANS)
-def _trace(moves: NDArray[np.uint8], i: int, j: int) -> Ints:
-    trace, length = np.full((i + j, 2), -1, np.int64), 0
-    state = moves[0, i, j] & _STATE
+def _trace(moves: NDArray[np.uint8], i: int, j: int, trace: Ints) -> int:
+    state, length = moves[0, i, j] & _STATE, 0
     while state != _START:
         if state >= _STRETCH:
             step: Any = moves[1 + state - _STRETCH, i, j]
@@ -193,12 +269,12 @@ def _trace(moves: NDArray[np.uint8], i: int, j: int) -> Ints:
             goes_on = 0 if state == _PAIR else moves[0, i, j] & _DOWN_GOES_ON * state
         if step & _ACROSS:
             j -= 1
-            trace[length, 1] = j
+            trace[length, 0], trace[length, 1] = -1, j
             length += state != _PAIR
         if step & _DOWN:
             i -= 1
-            trace[length, 0] = i
+            trace[length, 0], trace[length, 1] = i, j if state == _PAIR else -1
             length += 1
         if not goes_on:
             state = moves[0, i, j] & _STATE
-    return trace[:length][::-1].copy()
+    return length

@@ -4,7 +4,7 @@ Many files have no bar lines, or wrong ones, and few have phrase marks. A small 
 both. It takes written bar lines as one more cue, which it has learned to doubt.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ _PERIODS = np.array([1.5, 2, 3, 4, 6, 8, 12, 16, 24, 32])
 """The lengths of beats, bars and phrases to listen for, in median gaps."""
 _WRITTEN_GAPS = np.array([0.25, 0.5, 1, 1.5, 2, 3, 4, 5, 6, 7, 8, 10, 12])
 _LONGEST_GAP = 24
+_NOTES_A_RUN = 2_000  # Their cues stay within the processor's cache.
 _REACH = 4 * int(_PERIODS[-1] * _STEPS)
 _NEAR_CUES, _METRE_CUES = 28, 6
 CUES = _NEAR_CUES + _METRE_CUES + 5 * len(_PERIODS)
@@ -40,7 +41,8 @@ class Accents(NamedTuple):
 @serial_blas
 def find_accents(columns: Columns, weights: Mapping[str, Array]) -> Accents:
     nodes = {name: Node(weights[name]) for name in SHAPES}
-    chances = logistic(listen(Tape(), nodes, accent_cues(columns)).value)
+    heard = [listen(Tape(), nodes, cues).value for cues in _cues_in_runs(columns)]
+    chances = logistic(np.concatenate(heard))
     return Accents(chances[:, :4] @ np.full(4, 0.25, np.float32), chances[:, 4])
 
 
@@ -62,6 +64,10 @@ def marked_phrase_places(columns: Columns) -> Floats:
 
 def accent_cues(columns: Columns) -> NDArray[np.float32]:
     """Return a row of cues for each note. None depends on the key or the tempo."""
+    return np.concatenate(list(_cues_in_runs(columns)))
+
+
+def _cues_in_runs(columns: Columns) -> Iterator[NDArray[np.float32]]:
     sizes = features.relative_gaps(columns)
     played = ~features.is_quantised(columns)[columns.owners]
     written = np.log2(_WRITTEN_GAPS)
@@ -70,11 +76,17 @@ def accent_cues(columns: Columns) -> NDArray[np.float32]:
     steps = np.rint(_STEPS * np.exp2(sizes).clip(max=_LONGEST_GAP)).astype(np.int64)
     times = offsets_of(np.maximum(steps, 1))[:-1]
     times -= times[columns.offsets[:-1]][columns.owners]
-    cues, room = np.zeros((len(times), CUES), np.float32), int(times.max()) + 2 * _REACH + 1
-    scratch = np.zeros((len(columns), 12)), np.zeros(room, np.float32), np.full(room, -1)
-    levels = features.metric_levels(columns)
-    _fill_cues(cues, columns.offsets, columns.pitches, sizes, times, rests, levels, *scratch)
-    return cues
+    room, shares = int(times.max()) + 2 * _REACH + 1, np.zeros((len(columns), 12))
+    scratch = np.zeros(room, np.float32), np.full(room, -1)
+    known = columns.pitches, sizes, times, rests, features.metric_levels(columns)
+    for first, end in columns.runs(_NOTES_A_RUN):
+        offsets = columns.offsets[first : end + 1] - columns.offsets[first]
+        notes, cues = (
+            slice(*columns.offsets[[first, end]]),
+            np.zeros((offsets[-1], CUES), np.float32),
+        )
+        _fill_cues(cues, offsets, *(own[notes] for own in known), shares[first:end], *scratch)
+        yield cues
 
 
 @njit(cache=True, nogil=True, fastmath=True)

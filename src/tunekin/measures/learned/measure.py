@@ -6,29 +6,27 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tunekin.algorithms.pairwise.gaps import Gaps, Mode
-from tunekin.algorithms.pairwise.traceback import best_path
-from tunekin.core.arrays import Floats, Ints, Scores
+from tunekin.core.arrays import Floats, Ints, Pairs, Scores
 from tunekin.core.collection import Collection
 from tunekin.core.match import Match
 from tunekin.core.measure import Query
 from tunekin.core.melody import Melody
 from tunekin.filtering.cascade import Cascade, sketch_aligners
 from tunekin.io.storage.models import ModelFile, save_model, shipped_file
-from tunekin.measures.base import FullMeasure, Panel, Readied
+from tunekin.measures.base import Bulk, FullMeasure, Panel, Readied
 from tunekin.measures.chance import PANEL_SIZE, Calibration
-from tunekin.measures.learned import chant, scoring
+from tunekin.measures.learned import chant
+from tunekin.measures.learned.bulk import LearnedBulk
 from tunekin.measures.learned.closeness import ByCloseness
 from tunekin.measures.learned.notes import LearnedNotes
-from tunekin.measures.learned.scoring import CHANNELS, View
+from tunekin.measures.learned.pairing import FormScorer
 from tunekin.measures.learned.symbols import Forms
-from tunekin.measures.learned.transpositions import Turns, likeliest_turns, turns_to_try
 from tunekin.measures.note_scores import NoteScorer, NoteScoring, can_trace
 
 KIND = "learned measure"
-_NOTES_A_BATCH = 30_000  # Keeps the accent network's cues within the processor's cache.
+_NOTES_A_BATCH = 30_000  # Keeps the arrays of their features within the processor's cache.
 
 
 class LearnedMeasure(FullMeasure):
@@ -55,7 +53,7 @@ class LearnedMeasure(FullMeasure):
 
     def __init__(self, model: ModelFile | None = None) -> None:
         self.model = model or shipped_file("measure", KIND)
-        self._views = {name: View(name, self.model.arrays) for name in CHANNELS}
+        self._scorer = FormScorer(self.model.arrays)
         chance = self.model.settings.get("chance")
         self.calibration = Calibration.from_json(chance) if chance else None
         if chance:
@@ -67,7 +65,7 @@ class LearnedMeasure(FullMeasure):
 
     @property
     def gaps(self) -> Gaps:
-        return self._views["whole"].gaps
+        return self._scorer.views["whole"].gaps
 
     def prepare(self, targets: Collection) -> Forms:
         return self._forms(targets, cues=False)
@@ -95,33 +93,24 @@ class LearnedMeasure(FullMeasure):
         return self.calibration.pvalues(scores, melody, panel.scores, panel.melodies, panel.rows)
 
     def copies(self, query: Forms, targets: Forms) -> Ints:
-        return (query.fingerprints[:, :1] == targets.fingerprints[:, : targets.count]).sum(axis=0)
+        same = query.fingerprints[:, :1] == targets.fingerprints[:, : targets.count]
+        return np.add(*same, dtype=np.int8)
 
-    def score_all(self, queries: Forms, targets: Forms) -> NDArray[np.float32]:
-        return _best_of_forms(self._weigh(queries, targets)[0], queries, targets)
+    def score_all(self, queries: Forms, targets: Forms) -> Scores:
+        return self._scorer.score_all(queries, targets)
 
-    def score_roughly(self, queries: Forms, targets: Forms) -> NDArray[np.float32]:
+    def score_roughly(self, queries: Forms, targets: Forms) -> Scores:
         """Score in the likeliest transposition alone, which is about three times as fast.
 
         No score is too high, and most between variants are exact.
         """
-        both = self._weigh(queries, targets, likeliest_only=True)[0]
-        return _best_of_forms(both, queries, targets)
+        return self._scorer.score_all(queries, targets, roughly=True)
 
-    def _weigh(
-        self, queries: Forms, targets: Forms, *, likeliest_only: bool = False
-    ) -> tuple[NDArray[np.float32], tuple[Turns, Turns]]:
-        """Return each hypothesis's score for each pair of forms, and its alignment's turn."""
-        lengths = scoring.length_pairs(queries, targets)
-        likeliest = likeliest_turns(queries.pitch_profiles, targets.pitch_profiles)
-        turns = turns_to_try(likeliest, *lengths, likeliest_only=likeliest_only)
-        whole, part = (view.score(queries, targets, turns[n]) for n, view in self._views.items())
-        terms = scoring.evidence(whole.scores, part.scores, *lengths)
-        both = scoring.hypotheses(self.model.arrays, terms)
-        if queries.chants.any() and targets.chants.any():
-            level, spread = chant.STRANGERS
-            both = np.where(queries.chants[:, None] & targets.chants, (both - level) / spread, both)
-        return both + scoring.identity_bonus(queries, targets), (whole.turns, part.turns)
+    def in_bulk(self) -> Bulk:
+        # A subclass may have changed any of the members that the bulk stands in for.
+        if type(self) is not LearnedMeasure:
+            return super().in_bulk()
+        return LearnedBulk(self, self._scorer, self.calibration)
 
     def locate(self, query: Query, targets: Sequence[Melody]) -> list[list[Match]]:
         traceable = [target for target in targets if can_trace(query, target)]
@@ -137,42 +126,19 @@ class LearnedMeasure(FullMeasure):
         else:
             together = self.prepare(Collection.of([query, *targets]))
             ours, forms = map(together.take, np.split(np.arange(together.count), [1]))
-        both, turns = self._weigh(ours, forms)
-        views, found = list(self._views.values()), []
-        for position, target in enumerate(targets):
-            options = np.where(forms.owners == position, both, -np.inf)
-            hypothesis, place = divmod(int(options.argmax()), both[0].size)
-            row, column = divmod(place, both.shape[2])
-            view, turn = views[hypothesis], int(turns[hypothesis][row, column])
-            cells = view.cells(ours, row, forms, column, turn)
-            trace = best_path(cells, view.gaps, view.aligner.mode).trace
-            notes = np.empty_like(trace)
-            notes[:, 0] = ours.notes[ours.offsets[row] + trace[:, 0]]
-            notes[:, 1] = forms.notes[forms.offsets[column] + trace[:, 1]]
-            notes[trace < 0] = -1
-            found.append(Match(query, target, float(both[hypothesis, row, column]), notes))
-        return found
+        pairs = Pairs(np.zeros(len(targets), np.int64), np.arange(len(targets)))
+        paths = zip(targets, self._scorer.paths(ours, forms, pairs), strict=True)
+        return [Match(query, target, *path) for target, path in paths]
 
     @property
     def within_family(self) -> NoteScoring:
         """The scores of notes for melodies that are known to be related."""
         return ByCloseness(
-            LearnedNotes(self._views["whole"], self._whole_forms, short_versions=True)
+            LearnedNotes(self._scorer.views["whole"], self._whole_forms, short_versions=True)
         )
 
     def note_scorer(self, melodies: Sequence[Melody]) -> NoteScorer:
-        return LearnedNotes(self._views["whole"], self._whole_forms).note_scorer(melodies)
+        return LearnedNotes(self._scorer.views["whole"], self._whole_forms).note_scorer(melodies)
 
     def _whole_forms(self, melodies: Sequence[Melody]) -> Forms:
         return self._forms(Collection.of(melodies), cues=True)
-
-
-def _best_of_forms(
-    both: NDArray[np.float32], queries: Forms, targets: Forms
-) -> NDArray[np.float32]:
-    """Give each pair of melodies the best score of their forms and hypotheses."""
-    scores = both.max(axis=0)
-    for side, lines in ((queries, scores), (targets, scores.T)):
-        folds = side.owners[side.count :]
-        lines[folds] = np.maximum(lines[folds], lines[side.count :])
-    return scores[: queries.count, : targets.count]

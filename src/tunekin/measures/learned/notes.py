@@ -73,11 +73,12 @@ class _Scorer:
 
     def _turn_inside(self, query: int, target: int) -> int:
         """Return the transposition in which the shorter melody best fits into the longer."""
-        profiles = self._forms.pitch_profiles[:, :1]
+        profiles = self._forms.pitch_profiles[[query, target]]
+        profiles[:, 1:] = 0  # Their thirds do not answer to each other.
 
         def fit(turn: int) -> float:
             cells = self.window(query, target, slice(None), slice(None), turn)
             upright = cells if len(cells) < cells.shape[1] else cells.T
             return best_path(upright, self._view.gaps, "inside").score
 
-        return max(likeliest_turns(profiles[[query]], profiles[[target]]).ravel().tolist(), key=fit)
+        return max(likeliest_turns(profiles[:1], profiles[1:]).ravel().tolist(), key=fit)

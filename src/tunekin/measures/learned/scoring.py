@@ -5,13 +5,17 @@ and suits a fragment, or tunes that share only a strain. Each of two hypotheses,
 "one lies in the other", weighs both alignments and the lengths, and the likelier one counts.
 """
 
+import operator
 from collections.abc import Mapping
+from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 
 from tunekin.algorithms.learning.neural import Array
 from tunekin.algorithms.pairwise.gaps import Gaps, Mode
 from tunekin.algorithms.pairwise.lanes import Aligner, Turned
+from tunekin.core.arrays import Ints, Pairs, owners_of
 from tunekin.measures.learned.symbols import Forms
 from tunekin.measures.learned.transpositions import Turns
 
@@ -42,10 +46,26 @@ class View:
         self.aligner = Aligner(rounded, gaps, MODES[name], period=12)
         self.gaps = Gaps(gaps.open / self.scale, gaps.extend / self.scale)
 
-    def score(self, queries: Forms, targets: Forms, turns: Turns) -> Turned:
-        sides = queries.sequences(self.channels), targets.blocks(self.channels)
-        scores, winners = self.aligner.score_turned(*sides, turns)
-        return Turned(scores / np.float32(self.scale), winners)
+    def score(
+        self, queries: Forms, targets: Forms, turns: Turns, pairs: Pairs | None = None
+    ) -> Turned:
+        """Score these pairs of forms, or else all."""
+        ours = queries.sequences(self.channels)
+        if pairs is None:
+            found = self.aligner.score_turned(ours, targets.blocks(self.channels), turns)
+        else:
+            found = self.aligner.score_pairs(ours, targets.sequences(self.channels), pairs, turns)
+        return Turned(found.scores / np.float32(self.scale), found.turns)
+
+    def traces(self, queries: Forms, targets: Forms, turns: Turns, pairs: Pairs) -> list[Ints]:
+        """Return the best path of each pair of forms, by the numbers of their melodies' notes."""
+        sides = queries.sequences(self.channels), targets.sequences(self.channels)
+        trace, offsets = self.aligner.trace_pairs(*sides, pairs, turns)
+        notes, owners = np.empty(trace.shape, np.int64), owners_of(offsets)
+        for side, (forms, chosen) in enumerate(zip((queries, targets), pairs, strict=True)):
+            notes[:, side] = forms.notes[forms.offsets[chosen][owners] + trace[:, side]]
+        notes[trace < 0] = -1
+        return [notes[first:end] for first, end in pairwise(offsets.tolist())]
 
     def cells(self, queries: Forms, query: int, targets: Forms, target: int, turn: int) -> Array:
         sides = queries.sequences(self.channels)[query], targets.sequences(self.channels)[target]
@@ -54,9 +74,10 @@ class View:
         return cells
 
 
-def length_pairs(queries: Forms, targets: Forms) -> tuple[Array, Array]:
+def length_pairs(queries: Forms, targets: Forms, pairs: Pairs) -> tuple[Array, Array]:
     """Return the shorter and the longer length of each pair."""
-    ours, theirs = queries.lengths[:, None].astype(np.float32), targets.lengths.astype(np.float32)
+    ours = queries.lengths[pairs.queries].astype(np.float32)
+    theirs = targets.lengths[pairs.targets].astype(np.float32)
     return np.minimum(ours, theirs), np.maximum(ours, theirs)
 
 
@@ -77,15 +98,17 @@ def evidence(whole: Array, part: Array, shorter: Array, longer: Array) -> Array:
 
 
 def hypotheses(weights: Mapping[str, Array], terms: Array) -> Array:
-    return np.dot(weights["hypotheses"], terms.reshape(len(terms), -1)).reshape(
-        -1, *terms.shape[1:]
-    )
+    """A matrix product would round a pair's sum according to its place among the others."""
+    products = map(np.multiply.outer, weights["hypotheses"].T, terms)
+    return reduce(operator.iadd, products)
 
 
-def identity_bonus(queries: Forms, targets: Forms) -> Array:
+def identity_bonus(queries: Forms, targets: Forms, pairs: Pairs) -> Array:
     """Lift the very same intervals, and the same rhythm with them, above any near copy.
 
     Learned tables do not promise that by themselves.
     """
-    same = (queries.fingerprints[:, :, None] == targets.fingerprints[:, None]).sum(0, np.uint8)
-    return same * (queries.lengths[:, None].clip(max=40) / 16).astype(np.float32)
+    ours, theirs = pairs
+    hashes = zip(queries.fingerprints, targets.fingerprints, strict=True)
+    same = np.add(*(own[ours] == other[theirs] for own, other in hashes), dtype=np.float32)
+    return same * (queries.lengths[ours].clip(max=40) / 16).astype(np.float32)

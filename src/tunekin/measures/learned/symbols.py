@@ -13,9 +13,10 @@ from tunekin.algorithms.pairwise.lane_packing import Blocks
 from tunekin.algorithms.pairwise.lanes import Sequences
 from tunekin.algorithms.strings.repeats import outside_repeats
 from tunekin.core import features
-from tunekin.core.arrays import Bools, Ints, gather, offsets_of, owners_of, places_within
+from tunekin.core.arrays import Bools, Ints, Pairs, gather, offsets_of, owners_of, places_within
 from tunekin.core.collection import Columns
 from tunekin.measures.learned.accents import find_accents, marked_phrase_places
+from tunekin.measures.learned.transpositions import PARTS, Profiles, pitch_profiles
 
 SIZES = {
     "pitch": 60,  # A pitch class, in one of four classes of metric strength or as played.
@@ -28,7 +29,6 @@ SIZES = {
 _CHANNELS = {name: number for number, name in enumerate(SIZES)}
 _ALPHABETS = np.array(list(SIZES.values()))
 _PLAYED = 4
-_PARTS = 3
 _HASH_BASE = 0x9E3779B97F4A7C15
 _SPAN_STEPS = 24
 _SHORTEST_REPEAT = 12
@@ -63,7 +63,7 @@ class Forms:
     offsets: Ints
     notes: NDArray[np.int32]
     symbols: NDArray[np.uint8]
-    pitch_profiles: NDArray[np.float32]
+    pitch_profiles: Profiles
     fingerprints: NDArray[np.uint64]
     chants: Bools
 
@@ -82,15 +82,15 @@ class Forms:
         totals = (elapsed[offsets[1:] - 1] + _SPAN_STEPS)[forms]
         channels = {name: symbols.astype(np.uint8)[notes] for name, symbols in channels.items()}
         channels["position"] = (SIZES["position"] * elapsed // totals).astype(np.uint8)
-        cells = (forms * _PARTS + _PARTS * elapsed // totals) * 12 + channels["pitch"] % 12
-        sounding = np.bincount(cells, spans, (len(offsets) - 1) * _PARTS * 12)
+        cells = (forms * PARTS + PARTS * elapsed // totals) * 12 + channels["pitch"] % 12
+        sounding = np.bincount(cells, spans, (len(offsets) - 1) * PARTS * 12)
         return cls(
             len(columns),
             np.append(np.arange(len(columns)), np.flatnonzero(folds)),
             offsets,
             (notes - columns.offsets[columns.owners[notes]]).astype(np.int32),
             np.array([channels[name] for name in SIZES]),
-            _pitch_profiles(sounding.reshape(-1, _PARTS, 12)),
+            pitch_profiles(sounding.reshape(-1, PARTS, 12)),
             _fingerprints(channels, offsets),
             np.zeros(len(offsets) - 1, np.bool_),
         )
@@ -120,6 +120,22 @@ class Forms:
         (folds,) = folded.nonzero()
         owners = np.concatenate([np.arange(len(melodies)), folds])
         return self._chosen(np.concatenate([melodies, folded[folds]]), len(melodies), owners)
+
+    def paired_with(self, targets: "Forms", melodies: Pairs) -> tuple[Pairs, Ints]:
+        """Return each pair of forms that these pairs of melodies have, and the pair it belongs to.
+
+        Pairs of written forms come first, in order.
+        """
+        sides, owners = list(melodies), np.arange(len(melodies.queries))
+        for number, forms in ((1, targets), (0, self)):
+            folded = forms._folded_forms[sides[number]]
+            (folds,) = folded.nonzero()
+            sides = [
+                np.append(side, (folded if n == number else side)[folds])
+                for n, side in enumerate(sides)
+            ]
+            owners = np.append(owners, owners[folds])
+        return Pairs(*sides), owners
 
     def _chosen(self, forms: Ints, count: int, owners: Ints) -> "Forms":
         symbols, offsets = gather(self.offsets, forms)
@@ -187,12 +203,6 @@ def _note_channels(
     }
     channels["interval"][firsts], channels["ratio"][firsts] = 25, 13
     return channels, np.rint(_SPAN_STEPS * np.exp2(sizes).clip(0.1, 4)).astype(np.int64)
-
-
-def _pitch_profiles(parts: Array) -> NDArray[np.float32]:
-    profiles = np.concatenate([parts.sum(axis=1, keepdims=True), parts], axis=1) ** 0.7
-    profiles /= np.linalg.norm(profiles, axis=2, keepdims=True).clip(1e-9)
-    return profiles.astype(np.float32)
 
 
 def _fingerprints(channels: Mapping[str, NDArray[np.uint8]], offsets: Ints) -> NDArray[np.uint64]:

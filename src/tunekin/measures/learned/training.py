@@ -13,7 +13,7 @@ from tunekin.algorithms.learning.neural import Array
 from tunekin.algorithms.learning.optimiser import Optimiser
 from tunekin.algorithms.pairwise.lane_kernel import NO_TURN
 from tunekin.algorithms.pairwise.traceback import best_path
-from tunekin.core.arrays import Ints
+from tunekin.core.arrays import Ints, Pairs
 from tunekin.core.collection import Collection, Columns
 from tunekin.core.errors import InputError
 from tunekin.core.labels import positions_by_label
@@ -173,8 +173,8 @@ def _loss_slopes(
     weights: Mapping[str, Array], forms: Forms, labels: Ints, random: np.random.Generator
 ) -> dict[str, Array]:
     views = {name: View(name, weights) for name in CHANNELS}
-    lengths = scoring.length_pairs(forms, forms)
-    turns = turns_to_try(likeliest_turns(*[forms.pitch_profiles] * 2), *lengths)
+    lengths = scoring.length_pairs(forms, forms, Pairs.all_of(len(forms.owners), len(forms.owners)))
+    turns = turns_to_try(likeliest_turns(forms.pitch_profiles, forms.pitch_profiles), *lengths)
     # The scores are symmetric, so half the pairs will do: those with the shorter form as query.
     ranks = np.argsort(np.argsort(forms.lengths))
     wanted = ranks[:, None] < ranks
