@@ -250,6 +250,6 @@ def long():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", InputWarning)
-    for part in motifs, experts, profiles, strays, commands, speed:
+    for part in motifs, experts, profiles, strays, commands, speed, long:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -19,6 +19,7 @@ from tunekin.measures.learned.measure import LearnedMeasure
 
 SHORTLIST = 200
 """How many rows the filter hands to the measure, for a top ten."""
+_A_HIT = 12
 MOST_LOCATED = 100
 """The hits of a longer list are located only when their rows are asked for."""
 _SLICE = 20_000
@@ -163,7 +164,8 @@ class Ranker:
         return checked_scores(self.measure, queries, panel.prepared, len(panel.melodies))
 
     def _shortlist(self, top: int) -> int:
-        return self._kept or max(SHORTLIST, 12 * top)
+        # A row that must be prepared for each query costs ten times as much as one that is held.
+        return self._kept or max(SHORTLIST * (len(self.rows) <= MOST_HELD), _A_HIT * max(top, 10))
 
     def _filters(self, top: int) -> bool:
         few = self._small or 2 * self._shortlist(top) >= len(self.rows)

@@ -25,7 +25,7 @@ from tunekin.filtering.seeds import INTERVALS, Words
 from tunekin.filtering.shortlists import Copies, best
 from tunekin.filtering.sketches import Sketches
 
-SEEDED_SHARE = 0.03
+SEEDED_SHARE = 0.016
 """The share that the seeds keep for the usual number of candidates. More candidates get more."""
 _USUAL_CANDIDATES = 200
 _SEEDED_A_CANDIDATE, _REALIGNED_A_CANDIDATE = 32, 10
@@ -36,7 +36,7 @@ _POSTINGS_A_ROW = 2
 _SHORTEST_SEEDED = {"tune": 0, "fragment": 16, "played": 80}
 """A shorter query could lose all its words to wrong notes, so it meets every melody."""
 _FRAGMENT_NOTES, _TUNE_NOTES = 32, 64
-_UNSURE_COUNT = 1_500
+_UNSURE_COUNT, _UNSURE_A_CANDIDATE = 1_500, 13
 _SCANNING_AT_ONCE = 16
 _OUTLINE_IN_SEEDS, _OUTLINE_IN_BYTES = 16, 25
 _HEIGHT_SCORES = 1, 1, 1, 0, -1, -2, -2, -3
@@ -115,8 +115,9 @@ class Cascade:
         self._cube_roots = np.cbrt(melodies.lengths, dtype=np.float32)
 
     @cached_property
-    def _square_roots(self) -> Scores:
-        return np.sqrt(np.minimum(self._sketches.lengths, CELL), dtype=np.float32)
+    def _seed_weights(self) -> Scores:
+        """A longer melody collects more seeds by chance, up to the length of a cell."""
+        return 1 / np.sqrt(np.minimum(self._sketches.lengths, CELL), dtype=np.float32)
 
     @cached_property
     def _distinct(self) -> Ints:
@@ -127,7 +128,7 @@ class Cascade:
 
         A query that is very short, or short and sung, gets more.
         """
-        unsure_count = max(count, min(_UNSURE_COUNT, _UNSURE_COUNT * count // _USUAL_CANDIDATES))
+        unsure_count = max(count, min(_UNSURE_COUNT, _UNSURE_A_CANDIDATE * count))
         asked = []
         for query in _queries(Collection.of(queries).columns):
             sure = len(query.sketch) >= _SHORTEST_SEEDED[query.kind]
@@ -223,8 +224,6 @@ class Cascade:
         spans, places, gains = spans[:, :, used].copy(), words.places[used], gains[used]
         scores = np.empty(self._size, np.float32)
         for (part, own), span in zip(self._sketches.with_places(), spans, strict=True):
-            # A longer melody collects more by chance, up to the length of a cell.
-            sizes = np.maximum(self._square_roots[own], len(query.sketch) ** 0.5)
-            np.divide(part.shown(part.postings.best_bands(span, places, gains)), sizes, out=sizes)
-            np.add(sizes, weight * bonus[own], out=scores[own])
+            bands = part.shown(part.postings.best_bands(span, places, gains))
+            np.add(bands * self._seed_weights[own], weight * bonus[own], out=scores[own])
         return scores

@@ -49,6 +49,11 @@ class Shard:
     def handicaps(self) -> NDArray[np.float32]:
         return outlines.handicaps(np.diff(self.offsets))
 
+    @cached_property
+    def starts(self) -> Ints:
+        """Where the notes of each of ``rows`` start."""
+        return self.shown(self.offsets[:-1])
+
     def shown(self, values: NDArray[Any]) -> NDArray[Any]:
         """Return those of its melodies' values that belong to ``rows``."""
         return values if len(values) == len(self.rows) else values[self.rows]
@@ -114,7 +119,7 @@ class Sketches:
             for part, start, (low, high) in zip(self.parts, starts, cuts, strict=False):
                 if low == high:
                     continue
-                spans = part.offsets[part.rows[chosen[low:high] - start]], lengths[low:high]
+                spans = part.starts[chosen[low:high] - start], lengths[low:high]
                 for name, out in zip(names, symbols, strict=True):
                     copy_spans(part.record[name], *spans, out[offsets[low] : offsets[high]])
             yield _in_channels(Blocks.of(symbols, offsets[:-1], lengths))

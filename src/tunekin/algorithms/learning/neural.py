@@ -61,7 +61,9 @@ class Tape:
         for shift in shifts:
             out += shift.value
         if relu:
-            np.maximum(out, 0, out=out)
+            np.maximum(
+                out, np.zeros(out.shape[-1], out.dtype), out=out
+            )  # Quicker than with a scalar.
 
         def pass_back(gradient: Array) -> None:
             if relu:

@@ -20,7 +20,7 @@ MOST_SEQUENCES, MOST_ELEMENTS = 1 << 15, 1 << 23
 _TAG_BITS, _CELL_BITS, _BAND_BITS = 8, 7, 3
 TAGS, CELL, BAND_WIDTH, BANDS = 1 << _TAG_BITS, 1 << _CELL_BITS, 1 << _BAND_BITS, 8
 _DIAGONALS = BANDS * BAND_WIDTH
-_AHEAD, _ENTRIES_AHEAD = 12, 256
+_AHEAD, _ENTRIES_AHEAD, _ENTRIES_A_LINE = 12, 256, 16
 
 Bytes = NDArray[np.uint8]
 
@@ -113,7 +113,9 @@ def _best_bands(
     stride, last = np.uint64(count), np.uint64(count - 1)
     for word in range(len(places)):
         gain, back = gains[word], np.uint64(-places[word] % _DIAGONALS)
-        _want(entries, spans[0, min(word + 1, len(places) - 1)])
+        coming = spans[0, min(word + 1, len(places) - 1)]
+        for number in range(coming, coming + _ENTRIES_AHEAD, _ENTRIES_A_LINE):
+            _want(entries, number)
         for number in range(spans[0, word], spans[1, word]):
             _want(entries, number + _ENTRIES_AHEAD)
             entry = np.uint64(entries[np.uint64(number)])
