@@ -14,7 +14,7 @@ from tunekin.engine.panels import panel_of
 from tunekin.engine.preparing import MOST_HELD, Held, Once, PreparedRows
 from tunekin.engine.reranking import THOROUGH, Neighbourhood, effort_for, reordered_pools
 from tunekin.filtering.shortlists import best
-from tunekin.measures.base import Filter, Panel, checked_scores, completed
+from tunekin.measures.base import Filter, FullMeasure, Panel, checked_scores, completed
 from tunekin.measures.learned.measure import LearnedMeasure
 
 SHORTLIST = 200
@@ -149,9 +149,9 @@ class Ranker:
         """Return one query of a batch, as it is prepared."""
         if len(batch.queries) == 1:
             return batch.prepared
-        if self._bulk.score_pairs:
-            return self.measure.take(batch.prepared, np.array([number]))
-        return self.measure.prepare_queries([batch.queries[number]])
+        as_targets = type(self.measure).prepare_queries is FullMeasure.prepare_queries
+        taken = self.measure.take(batch.prepared, np.array([number])) if as_targets else None
+        return self.measure.prepare_queries([batch.queries[number]]) if taken is None else taken
 
     def _panel(self) -> Panel:
         return self._chosen_panel()[0]

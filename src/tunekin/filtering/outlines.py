@@ -5,12 +5,12 @@ finds what the seeds miss.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from tunekin.core import features
 from tunekin.core.arrays import Ints, Scores, offsets_of
 from tunekin.core.collection import Columns
+from tunekin.core.runtime.kernels import kernel
 
 SIZE = 32
 _SLICES = 64
@@ -60,7 +60,7 @@ def likeness(query: Outlines, handicap: float, targets: Outlines, own: Scores) -
     return out
 
 
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+@kernel(fastmath={"nnan", "nsz"})
 def _likeness(
     query: NDArray[np.int16],
     handicap: np.float32,

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from tunekin.algorithms.pairwise.gaps import Gaps
 from tunekin.algorithms.pairwise.lanes import MOST_SYMBOLS, Aligner, Sequences
@@ -15,6 +14,7 @@ from tunekin.core.encodings import INTERVAL, PITCH_CLASS
 from tunekin.core.errors import InputError
 from tunekin.core.melody import Melody
 from tunekin.core.metre import QUARTER
+from tunekin.core.runtime.kernels import kernel
 
 # Tenths of a point: +2, -6.3 and gaps of 12 + 6k, less 6 for each note, which no path escapes.
 _PMI_MATCH, _PMI_MISMATCH, _PMI_GAP = 140, 57, 120
@@ -115,7 +115,7 @@ class MongeauSankoff:
         return 0.0 - 2 * distances / (len(query) + sizes)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _mongeau_sankoff(
     pitches: Ints,
     lengths: Floats,

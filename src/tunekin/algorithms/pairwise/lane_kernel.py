@@ -15,13 +15,14 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from tunekin.algorithms.pairwise.lane_vectors import CHUNK, I32, LANES, PAD, Vectors, data_of
 from tunekin.core.arrays import Ints
+from tunekin.core.runtime.kernels import inner, kernel
 
 NO_TURN = 255
 """In place of a turn: the pair is not wanted for this choice."""
@@ -302,7 +303,7 @@ def _turn(_: Any, out: Any, codes: Any, first: Any, width: Any, period: Any) -> 
     return types.boolean(out, codes, types.intp, types.intp, types.intp), codegen
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def score_blocks(
     queries: tuple[tuple[Ints, ...], Ints],
     blocks: tuple[tuple[NDArray[np.uint8], ...], Ints, Ints, Array, Ints],
@@ -380,7 +381,7 @@ def score_blocks(
     return done
 
 
-@njit(nogil=True, no_cpython_wrapper=True)
+@inner()
 def _build(
     profiling: tuple[Array, Ints, Ints],
     table: Array,

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
 from tunekin.algorithms.pairwise.lane_vectors import I32, LANES, Vectors, data_of, prefetch
 from tunekin.core.arrays import Ints, offsets_of, owners_of
+from tunekin.core.runtime.kernels import kernel
 
 _TILE = 16
 """Columns that are transposed at once: as many as a byte shuffle reaches on any processor."""
@@ -159,7 +160,7 @@ def _transpose(_: Any, codes: Any, column: Any, rows: Any, first: Any, stride: A
     return types.void(codes, types.intp, rows, types.intp, types.intp), codegen
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _interleave(
     symbols: NDArray[np.uint8],
     spans: Ints,

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from tunekin.algorithms.pairwise.gaps import Gaps, Mode
 from tunekin.algorithms.pairwise.lane_packing import aligned
 from tunekin.algorithms.pairwise.lane_vectors import I32, LANES, PAD, Vectors, call, data_of
 from tunekin.core.arrays import Ints
+from tunekin.core.runtime.kernels import kernel
 
 REACH = 2**29
 """No score may lie further from 0."""
@@ -139,7 +140,7 @@ def _column(_: Any, rows: Any, place: Any) -> Any:
     return kind(rows, types.intp), codegen
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _fill(
     rows: tuple[Ints, ...],
     profile: NDArray[Any],

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from tunekin.algorithms.pairwise.gaps import Gaps, Mode
 from tunekin.core.arrays import Floats, Ints
+from tunekin.core.runtime.kernels import inner, kernel
 
 Pairs = Literal["global", "local", "generalised"]
 
@@ -120,7 +120,7 @@ def _room(elements: int, kinds_of_stretch: int) -> Floats:
     return np.empty((3 + kinds_of_stretch, elements + 2))
 
 
-@njit(cache=True, nogil=True, fastmath=_NO_NANS)
+@kernel(fastmath=_NO_NANS)
 def _best_traces(
     table: NDArray[np.float32],
     queries: tuple[Ints, Ints],
@@ -154,7 +154,7 @@ def _best_traces(
         ends[done + 1] = ends[done] + length
 
 
-@njit(cache=True, nogil=True, fastmath=_NO_NANS)
+@inner(fastmath=_NO_NANS)
 def _prices(first: float, further: float, fills: Floats | None, place: int) -> _Prices:
     """Return what it costs to skip an element as the first of a run, and as a further one."""
     if fills is None:
@@ -164,14 +164,14 @@ def _prices(first: float, further: float, fills: Floats | None, place: int) -> _
     return first * fill, (first - further) * joining + further * fill
 
 
-@njit(cache=True, nogil=True, fastmath=_NO_NANS)
+@inner(fastmath=_NO_NANS)
 def _skip(best: float, run: float, prices: _Prices) -> tuple[float, bool]:
     """Skip an element, anew after ``best`` or in a ``run``. Give the score, and if it goes on."""
     opened, continued = best - prices[0], run - prices[1]
     return max(opened, continued), continued > opened
 
 
-@njit(cache=True, nogil=True, fastmath=_NO_NANS)
+@inner(fastmath=_NO_NANS)
 def _opening_run(out: Floats, length: int, prices: _Prices, fills: Floats | None) -> None:
     """Write the score of skipping none of a sequence, its first element, and so on."""
     out[0] = 0
@@ -179,7 +179,7 @@ def _opening_run(out: Floats, length: int, prices: _Prices, fills: Floats | None
         out[place + 1] = out[place] - _prices(*prices, fills, place)[min(place, 1)]
 
 
-@njit(cache=True, nogil=True, fastmath=_NO_NANS)
+@kernel(fastmath=_NO_NANS)
 def _best_path(
     cells: NDArray[np.float32],
     terms: _Terms,
@@ -243,7 +243,7 @@ def _best_path(
     return best, _trace(moves, end[0], end[1], trace)
 
 
-@njit(cache=True, nogil=True, fastmath=_NO_NANS)
+@inner(fastmath=_NO_NANS)
 def _best_way(
     down: tuple[float, bool], across: tuple[float, bool], both: tuple[float, bool]
 ) -> tuple[float, int]:
@@ -251,13 +251,13 @@ def _best_way(
     return _better(best, both[0], _PAIR + _GOES_ON * both[1])
 
 
-@njit(cache=True, nogil=True, fastmath=_NO_NANS)
+@inner(fastmath=_NO_NANS)
 def _better(best: tuple[float, Any], score: float, move: int) -> tuple[float, Any]:
     """Choose by arithmetic, since no processor can predict these branches. Ties keep ``best``."""
     return max(best[0], score), best[1] ^ (best[1] ^ move) & -np.int64(score > best[0])
 
 
-@njit(cache=True, nogil=True, fastmath=_NO_NANS)
+@inner(fastmath=_NO_NANS)
 def _trace(moves: NDArray[np.uint8], i: int, j: int, trace: Ints) -> int:
     state, length = moves[0, i, j] & _STATE, 0
     while state != _START:

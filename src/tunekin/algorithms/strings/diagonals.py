@@ -9,12 +9,13 @@ band of diagonals, and all counters stay in the processor's cache.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from tunekin.algorithms.pairwise.lane_vectors import data_of, prefetch
 from tunekin.core.arrays import Ints, offsets_of, owners_of
+from tunekin.core.runtime.kernels import kernel
 
 MOST_SEQUENCES, MOST_ELEMENTS = 1 << 15, 1 << 23
 _TAG_BITS, _CELL_BITS, _BAND_BITS = 8, 7, 3
@@ -99,7 +100,7 @@ def _want(_: Any, array: Any, place: Any) -> Any:
     return types.void(array, types.intp), codegen
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _best_bands(
     entries: NDArray[np.uint32],
     owners: NDArray[np.uint16],
@@ -141,7 +142,7 @@ def _best_bands(
         best[min(np.uint64(owners[n]), np.uint64(len(best) - 1))] = sums[n]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _verify(
     entries: NDArray[np.uint32],
     cells: NDArray[np.uint32],
@@ -179,7 +180,7 @@ def _verify(
     return kept
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def copy_spans(values: Bytes, starts: Ints, lengths: Ints, out: Bytes) -> None:
     """Write some spans of the values end to end. The caller has checked that they lie within."""
     at = 0

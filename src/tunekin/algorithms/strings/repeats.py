@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from tunekin.core.arrays import Bools, Ints
+from tunekin.core.runtime.kernels import kernel
 
 _MIXER = 0x9E3779B97F4A7C15
 
@@ -21,7 +22,7 @@ def outside_repeats(symbols: Ints, offsets: Ints, shortest: int) -> Bools:
     return kept
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _keep(values: Ints, places: Ints, offsets: Ints, shortest: int, kept: Bools) -> None:
     for sequence in range(len(offsets) - 1):
         first, end = offsets[sequence], offsets[sequence + 1]

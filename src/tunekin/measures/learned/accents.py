@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from tunekin.algorithms.learning.neural import Array, Node, Tape, logistic
@@ -16,6 +15,7 @@ from tunekin.core import features
 from tunekin.core.arrays import Floats, Ints, offsets_of
 from tunekin.core.collection import Columns
 from tunekin.core.runtime.blas import serial_blas
+from tunekin.core.runtime.kernels import inner, kernel
 
 _STEPS = 12
 """Steps of the time grid in a melody's median onset gap."""
@@ -89,7 +89,7 @@ def _cues_in_runs(columns: Columns) -> Iterator[NDArray[np.float32]]:
         yield cues
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _fill_cues(
     cues: Array,
     offsets: Ints,
@@ -111,7 +111,7 @@ def _fill_cues(
         _periodic_cues(*own, weights, note_at)
 
 
-@njit(nogil=True, fastmath=True, no_cpython_wrapper=True)
+@inner(fastmath=True)
 def _near_cues(
     cues: Array, pitches: Ints, sizes: Floats, times: Ints, rests: Array, shares: Floats
 ) -> None:
@@ -138,7 +138,7 @@ def _near_cues(
             cues[i, 25 + k] = shares[(pitches[i] + (0, 7, 5)[k]) % 12] - 0.6
 
 
-@njit(nogil=True, fastmath=True, no_cpython_wrapper=True)
+@inner(fastmath=True)
 def _metre_cues(cues: Array, sizes: Floats, levels: Ints) -> None:
     """The written level, and whether the melody's long notes bear the bar lines out."""
     if levels[0] >= 5:
@@ -154,7 +154,7 @@ def _metre_cues(cues: Array, sizes: Floats, levels: Ints) -> None:
         cues[i, _NEAR_CUES + 5] = 2 * (strong / strong_count - weak / weak_count)
 
 
-@njit(nogil=True, fastmath=True, no_cpython_wrapper=True)
+@inner(fastmath=True)
 def _periodic_cues(
     cues: Array, pitches: Ints, sizes: Floats, times: Ints, weights: Array, note_at: Ints
 ) -> None:

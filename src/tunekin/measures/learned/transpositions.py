@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -13,6 +13,7 @@ from tunekin.algorithms.learning.neural import Array
 from tunekin.algorithms.pairwise.lane_kernel import NO_TURN
 from tunekin.algorithms.pairwise.lane_vectors import I32, Vectors, call, data_of
 from tunekin.core.arrays import Ints, Pairs
+from tunekin.core.runtime.kernels import kernel
 
 Turns = NDArray[np.uint8]
 Profiles = NDArray[np.float32]
@@ -46,7 +47,7 @@ def likeliest_turns(queries: Profiles, targets: Profiles, pairs: Pairs | None = 
     return turns.reshape(3, *ours.shape)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _best_three(turned: Array, targets: Array, ours: Ints, theirs: Ints, turns: Turns) -> None:
     for pair in range(len(ours)):
         found = _ranked_turns(turned, ours[pair] * _SIZE, targets, theirs[pair] * _SIZE)

@@ -15,6 +15,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from tunekin.core.arrays import Bools, Floats, Ints
+from tunekin.core.runtime.kernels import inner
 
 REACH = 4
 TILE = 64
@@ -89,9 +90,12 @@ def find_chains(
     free, (slots, filled) = np.ones(rows, np.bool_), _slots(tiles, rows, width)
     moves = np.empty((filled, TILE, TILE), np.uint8)
     postings, starts = _by_interval(target.pitches)
+    live, columns = np.empty(width, np.int64), np.empty(slots.shape[1], np.int64)
     count = passages = 0
     while True:
-        bests, ends = _fill(query, target, weights, opening, postings, starts, free, slots, moves)
+        bests, ends = found = np.zeros(rows), np.zeros(rows, np.int64)
+        room = np.zeros((REACH + 1, width, 3)), live, columns
+        _fill(query, target, weights, opening, postings, starts, free, slots, moves, found, room)
         least, found_before = floor if count else 0.0, passages
         untried = bests.copy()
         while True:
@@ -171,7 +175,7 @@ def weight_counts(query: Traits, target: Traits, links: Ints) -> Floats:
     return counts
 
 
-@_inner
+@inner()
 def _highest(gains: Floats, free: Bools) -> int:
     """The free row with the highest gain; failing that the first, whose gain is always 0."""
     best = 0
@@ -193,7 +197,7 @@ def _slots(tiles: Bools, rows: int, width: int) -> tuple[Ints, int]:
     return slots, count
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inner(inline="always")
 def _list_of(column: int, step: int, interval: int) -> int:
     return (column * REACH + step - 1) * 12 + interval
 
@@ -219,7 +223,7 @@ def _by_interval(pitches: Ints) -> tuple[Ints, Ints]:
     return postings, starts
 
 
-@_inner
+@inner()
 def _fill(
     query: Traits,
     target: Traits,
@@ -230,14 +234,16 @@ def _fill(
     free: Bools,
     slots: Ints,
     moves: NDArray[np.uint8],
-) -> tuple[Floats, Ints]:
-    """Note in ``moves`` each pair's best last link. Return each row's best gain, and its column."""
-    rows, width = len(query.pitches), len(target.pitches)
-    columns, column_count = np.empty(slots.shape[1], np.int64), 0
-    bests, ends = np.zeros(rows), np.zeros(rows, np.int64)
-    # For the last few rows: the gain, the chain's log ratio of tempos, and its last link's.
-    recent, live = np.zeros((REACH + 1, width, 3)), np.empty(width, np.int64)
-    for i in range(1, rows):
+    found: tuple[Floats, Ints],
+    room: tuple[Floats, Ints, Ints],
+) -> None:
+    """Write each pair's best last link to ``moves``, and each row's best and column to ``found``.
+
+    ``recent`` has, for the last few rows: the gain, the chain's log ratio of tempos, and its last
+    link's. It and ``bests`` must be zeros.
+    """
+    (bests, ends), (recent, live, columns), column_count = found, room, 0
+    for i in range(1, len(query.pitches)):
         row = recent[i % (REACH + 1)]
         for column in range(slots.shape[1]):
             if slots[max(i - REACH - 1, 0) // TILE, column] >= 0:
@@ -283,15 +289,14 @@ def _fill(
                         moves[slots[i // TILE, j // TILE], i % TILE, j % TILE] = move
                         if gain > bests[i]:
                             bests[i], ends[i] = gain, j
-    return bests, ends
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inner(inline="always")
 def _shape(up: int, back: int) -> int:
     return SHAPE + (min(up, back) - 1) * REACH + max(up, back) - 1
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inner(inline="always")
 def _gain(
     query: Traits, target: Traits, weights: Floats, i: int, j: int, up: int, back: int, timing: int
 ) -> float:
@@ -317,7 +322,7 @@ def _gain(
     return gain
 
 
-@_inner
+@inner()
 def _gains(query: Traits, target: Traits, weights: Floats, links: Ints, out: Floats) -> None:
     for n in range(len(links)):
         i, j = links[n, QUERY_NOTE], links[n, TARGET_NOTE]
@@ -325,7 +330,7 @@ def _gains(query: Traits, target: Traits, weights: Floats, links: Ints, out: Flo
         out[n] = _gain(query, target, weights, i, j, up, back, links[n, LINK_TIMING])
 
 
-@_inner
+@inner()
 def _trace(slots: Ints, moves: NDArray[np.uint8], free: Bools, i: int, j: int, out: Ints) -> int:
     """Write the links that lead to a pair, as far back as the notes are free. Count them."""
     length, timing = 0, IN_TIME
@@ -346,7 +351,7 @@ def _trace(slots: Ints, moves: NDArray[np.uint8], free: Bools, i: int, j: int, o
     return length
 
 
-@_inner
+@inner()
 def _best_stretch(gains: Floats) -> tuple[int, int, float]:
     """The stretch with the highest sum that nowhere falls by `_BREAK`: first, end and sum."""
     first = end = start = 0
