@@ -82,8 +82,8 @@ def fit(examples):
             surfaces(columns, phrases, weights), limits, strict=True
         ):
             spans, splits, flats = rule_scores(surface, np.arange(len(bad_spans)), weights)
-            total += inside_outside(spans, splits, flats)[0][0, -1]
-            total -= inside_outside(spans + bad_spans, splits, flats + bad_flats)[0][0, -1]
+            total += inside_outside(spans, splits, flats)[0]
+            total -= inside_outside(spans + bad_spans, splits, flats + bad_flats)[0]
         return total
 
     best = minimize(loss, np.array(Weights()), method="L-BFGS-B", options={"maxiter": 20})

@@ -310,7 +310,7 @@ def test_the_aligner_finds_the_cheapest_pairing():
         )
 
     for seed in range(20):
-        pitches = 60 + np.random.default_rng(seed).integers(-4, 5, 11)
+        pitches = 60 + np.random.default_rng(seed).integers(-4, 5, 14)  # Three more follow.
         lines = lines_of(Columns.of([Melody.from_pitches(pitches)]))
         (found,) = whole_costs(lines, jobs_of(np.array([[0, 5]]), np.array([[5, 11]])), COSTS)
-        assert found == pytest.approx(cheapest(pitches[:5], pitches[5:]))
+        assert found == pytest.approx(cheapest(pitches[:5], pitches[5:11]))

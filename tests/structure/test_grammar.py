@@ -48,8 +48,8 @@ def test_inside_outside_equals_brute_force(count):
     expected = np.zeros_like(spans)
     for tree, score in zip(trees, scores, strict=True):
         expected[*np.array(list(tree)).T] += np.exp(score - logsumexp(scores))
-    inside, found = inside_outside(spans, splits, flats)
-    assert inside[0, count] == pytest.approx(logsumexp(scores))
+    inside, found = inside_outside(spans, np.exp(splits), flats)
+    assert inside == pytest.approx(logsumexp(scores))
     assert found == pytest.approx(expected, abs=1e-10)
 
 

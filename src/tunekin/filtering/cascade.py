@@ -117,7 +117,7 @@ class Cascade:
     @cached_property
     def _seed_weights(self) -> Scores:
         """A longer melody collects more seeds by chance, up to the length of a cell."""
-        return 1 / np.sqrt(np.minimum(self._sketches.lengths, CELL), dtype=np.float32)
+        return np.minimum(self._sketches.lengths, CELL).astype(np.float32) ** np.float32(-0.5)
 
     @cached_property
     def _distinct(self) -> Ints:

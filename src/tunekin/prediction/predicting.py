@@ -32,7 +32,7 @@ from tunekin.prediction.protocol import (
 )
 from tunekin.prediction.viewpoints import ATTRIBUTES, QUARTERS_OF_STEP, Target
 
-_BATCH_NOTES = 1_200
+_BATCH_NOTES = 2_400
 _COLUMNS = {"pitch": "pitch", "duration": "duration", "onset": "gap"}
 
 

@@ -52,29 +52,34 @@ def _fill(
         _bar_mates(own[2 * _ECHO_CUES + _LENGTH_CUES :], bars[notes], guesses[notes])
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
 def _echoes(cues: Floats, steps: Ints, gaps: Floats, guesses: Floats, pitch_weight: float) -> None:
     """Compare what follows each place, and what precedes it, with every other place."""
     count = len(steps)
     ahead, behind = np.zeros(count + 1), np.zeros(count + 1)
     rhythm, pitch = np.zeros(count + 1), np.zeros(count + 1)
-    weights = np.full((2, count), 1e-3)
+    weights, echoing = np.full((2, count), 1e-3), np.empty(count, np.int64)
     for lag in range(2, min(count, REACH)):
         pairs = count - lag
         for i in range(pairs):
-            rhythm[i] = 1.0 if abs(gaps[i] - gaps[i + lag]) < SAME_GAP else 0.4
-            apart = abs(steps[i] - steps[i + lag])
+            rhythm[i] = 1.0 if abs(gaps[i] - gaps[np.uintp(i + lag)]) < SAME_GAP else 0.4
+            apart = abs(steps[i] - steps[np.uintp(i + lag)])
             pitch[i] = 1 - pitch_weight * (0.0 if apart == 0 else 0.15 if apart == 1 else 0.7)
         ahead[pairs], pitch[pairs] = 0, 1
         for i in range(pairs - 1, -1, -1):
             ahead[i] = rhythm[i] * pitch[i + 1] * (0.15 + 0.85 * ahead[i + 1])
+        heard = 0
         for i in range(pairs):
             behind[i + 1] = rhythm[i] * pitch[i] * (0.15 + 0.85 * behind[i])
-            starts, ends = ahead[i], behind[i]
-            if max(starts, ends) < _FAINT:
-                continue
+            # No processor could predict a branch here.
+            in_doubt = max(guesses[i], guesses[np.uintp(i + lag)]) >= HOPELESS
+            echoing[np.uintp(heard)] = i
+            heard += (max(ahead[i], behind[i]) >= _FAINT) & in_doubt
+        for n in range(heard):
+            early, late = np.uintp(echoing[n]), np.uintp(echoing[n] + lag)
+            starts, ends = ahead[early], behind[early]
             start_weight, end_weight = starts**4, ends**4
-            for here, there in ((i, i + lag), (i + lag, i)):
+            for here, there in ((early, late), (late, early)):
                 cues[0, here] += start_weight * guesses[there]
                 cues[1, here] += end_weight * guesses[there]
                 weights[0, here] += start_weight
@@ -84,7 +89,7 @@ def _echoes(cues: Floats, steps: Ints, gaps: Floats, guesses: Floats, pitch_weig
                 cues[4, here] = max(cues[4, here], starts * guesses[there])
                 cues[5, here] = max(cues[5, here], ends * guesses[there])
                 cues[6, here] = max(cues[6, here], starts * (1 - guesses[there]))
-            cues[7, i + lag] = max(cues[7, i + lag], starts)
+            cues[7, late] = max(cues[7, late], starts)
         cues[8, lag] = ahead[0]  # The opening comes back,
         cues[9, pairs] = behind[pairs]  # or the ending is foretold.
     for i in range(count):

@@ -76,7 +76,9 @@ def _costs(lines: NoteRows, pairs: Ints) -> list[float]:
     ends = lines.pitches[pairs[:, :, 1] - 1]
     jobs = jobs_of(pairs[:, 0], pairs[:, 1])
     jobs["limit"] = 1.01 * _VARIED * steps  # How much more it costs makes no difference.
-    costs = whole_costs(lines, jobs, COSTS) / steps
+    least = np.abs(np.diff(np.diff(pairs)[..., 0]))[:, 0] * min(COSTS.added, COSTS.dropped)
+    costs, possible = np.full(len(jobs), np.inf), least <= jobs["limit"]
+    costs[possible] = whole_costs(lines, jobs[possible], COSTS) / steps[possible]
     return (costs + 1.01 * _SAME * (ends[:, 0] != ends[:, 1])).tolist()
 
 

@@ -37,15 +37,16 @@ def _groups(surface: Surface, first: int, end: int) -> Iterator[Span]:
     cuts = _strong_cuts(surface.strengths, first, end) if coarse else np.arange(first, end + 1)
     posteriors = inside_outside(*rule_scores(surface, cuts, _WEIGHTS))[1]
     nodes = best_binary_tree(posteriors)
-    done = first
-    for i, j in sorted(nodes.tolist(), key=lambda node: (node[0], -node[1]))[1:]:
-        if cuts[i] < done or cuts[j] - cuts[i] == 1:
+    nodes, done = nodes[np.lexsort((-nodes[:, 1], nodes[:, 0]))[1:]], first
+    each = cuts[nodes].tolist(), posteriors[*nodes.T].tolist(), np.diff(nodes).ravel().tolist()
+    for (low, high), probability, pieces in zip(*each, strict=True):
+        if low < done or high - low == 1:
             continue
-        if posteriors[i, j] >= _LEAST_PROBABILITY:
-            yield cuts[i], cuts[j]
-        if coarse and (j - i == 1 or cuts[j] - cuts[i] <= _MOST_CUTS):
-            yield from _groups(surface, cuts[i], cuts[j])
-            done = cuts[j]
+        if probability >= _LEAST_PROBABILITY:
+            yield low, high
+        if coarse and (pieces == 1 or high - low <= _MOST_CUTS):
+            yield from _groups(surface, low, high)
+            done = high
 
 
 def _strong_cuts(strengths: Floats, first: int, end: int) -> Ints:

@@ -17,6 +17,7 @@ from tunekin.core.metre import Level
 from tunekin.structure.cues import SAME_GAP, bar_times, log_gaps, nearby
 
 _OPENING = 8  # Two groups are parallel if this many of their first notes are alike.
+_POINTS = 4
 _SAME_LENGTH = 0.1  # In doublings.
 _NOTES_A_BAR = 5  # Assumed where the metre is unknown.
 _USUAL_NOTES_A_BAR = 2.5, 10  # Fuller or emptier bars are a matter of notation, and are rescaled.
@@ -109,7 +110,7 @@ def rule_scores(surface: Surface, cuts: Ints, weights: Weights) -> tuple[Floats,
         strongest, likeliest = -np.inf, 0.0  # Of the boundaries inside the span.
         for j in range(i + 1, side):
             notes = cuts[j] - cuts[i]
-            lengths[i, j] = np.log2(surface.times[cuts[j]] - surface.times[cuts[i]])
+            lengths[i, j] = lengths[j, i] = np.log2(surface.times[cuts[j]] - surface.times[cuts[i]])
             spans[i, j] = weights.one_note * (notes == 1) + weights.two_notes * (notes == 2)
             if j - i > 1:
                 spans[i, j] += (
@@ -123,34 +124,48 @@ def rule_scores(surface: Surface, cuts: Ints, weights: Weights) -> tuple[Floats,
                 + weights.flat_bars * max(lengths[i, j], 0)
             )
             strongest, likeliest = max(strongest, strengths[j]), max(likeliest, phrases[j])
-    return spans, _split_scores(surface, cuts, lengths, weights), flats
+    return spans, _split_weights(surface, cuts, lengths, weights), flats
 
 
-@njit(cache=True, nogil=True)
-def _split_scores(surface: Surface, cuts: Ints, lengths: Floats, weights: Weights) -> Floats:
-    side = len(cuts)
-    splits, alike = np.empty((side, side, side)), np.zeros(_OPENING + 1)
+@njit(cache=True, nogil=True, error_model="numpy")
+def _split_weights(surface: Surface, cuts: Ints, lengths: Floats, weights: Weights) -> Floats:
+    """There are far more splits than spans, so each weight is put together from those of spans."""
+    side, equal = len(cuts), np.exp(weights.equal_halves)
+    splits, powers = np.empty((side, side, side)), np.ones((2, side, side))
+    parallel, alike = np.ones((_OPENING + 1, _POINTS * _OPENING)), np.ones((_OPENING + 1, side))
+    for n in range(1, _OPENING):
+        for points in range(_POINTS * n + 1):
+            likeness = (points / _POINTS / n) ** 3 * n / (n + 1)
+            parallel[n + 1, points] = np.exp(weights.parallel_halves * likeness)
     for i in range(side):
-        for k in range(i + 1, side - 1):
-            _compare_openings(alike, surface, cuts[i], cuts[k])
-            for j in range(k + 1, side):
-                imbalance = abs(lengths[i, k] - lengths[k, j])
-                shared = min(cuts[k] - cuts[i], cuts[j] - cuts[k], _OPENING)
-                splits[i, j, k] = (
-                    weights.imbalance * imbalance
-                    + weights.equal_halves * (imbalance < _SAME_LENGTH)
-                    + weights.parallel_halves * alike[shared]
+        for j in range(i + 1, side):
+            powers[0, i, j] = powers[0, j, i] = np.exp(weights.imbalance * lengths[i, j])
+            powers[1, i, j] = powers[1, j, i] = 1 / powers[0, i, j]
+    for i in range(side):
+        for cut in range(i + 1, side - 1):
+            points, most = 0, min(cuts[cut] - cuts[i], len(surface.steps) - cuts[cut])
+            for n in range(1, _OPENING):
+                points += _points(surface, cuts[i] + n, cuts[cut] + n) if n < most else 0
+                alike[n + 1, cut] = parallel[n + 1, points] if n < most else alike[n, cut]
+        for j in range(i + 2, side):
+            for left in range(1, j - i):
+                k = np.uintp(i + left)
+                excess = lengths[i, k] - lengths[j, k]
+                longer, shorter = (
+                    powers[0, i, k] * powers[1, j, k],
+                    powers[1, i, k] * powers[0, j, k],
                 )
+                weight = (longer if excess > 0 else shorter) * alike[_OPENING, k]
+                splits[i, j, k] = weight * (equal if abs(excess) < _SAME_LENGTH else 1.0)
+            for near in range(max(i + 1, j - _OPENING + 1), j):
+                shared = min(cuts[j] - cuts[near], _OPENING)
+                splits[i, j, near] *= alike[shared, near] / alike[_OPENING, near]
     return splits
 
 
-@njit(cache=True, nogil=True)
-def _compare_openings(alike: Floats, surface: Surface, first: int, second: int) -> None:
-    """Set ``alike[n]`` to how alike the n notes from each place are, from 0 to 1."""
-    steps, gaps, total = surface.steps, surface.gaps, 0.0
-    for n in range(1, min(_OPENING, len(steps) - second)):
-        here, there = first + n, second + n
-        total += 0.5 * (abs(gaps[here - 1] - gaps[there - 1]) < SAME_GAP)
-        total += 0.25 * (steps[here] * steps[there] > 0 or steps[here] == steps[there])
-        total += 0.25 * (abs(steps[here] - steps[there]) <= 1)
-        alike[n + 1] = (total / n) ** 3 * n / (n + 1)
+@njit(cache=True, nogil=True, inline="always")
+def _points(surface: Surface, here: int, there: int) -> int:
+    """Say how alike the steps to two notes are, in time and in pitch, up to `_POINTS`."""
+    ours, theirs = surface.steps[np.uintp(here)], surface.steps[np.uintp(there)]
+    in_time = abs(surface.gaps[np.uintp(here - 1)] - surface.gaps[np.uintp(there - 1)]) < SAME_GAP
+    return 2 * in_time + ((ours * theirs > 0) | (ours == theirs)) + (abs(ours - theirs) <= 1)

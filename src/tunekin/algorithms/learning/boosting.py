@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
-from tunekin.core.arrays import Bools, Floats
+from tunekin.core.arrays import Bools, Floats, Ints, Scores
 from tunekin.core.errors import InputError, require
+from tunekin.core.runtime.kernels import kernel
 
 _LEAF = -1
-_BLOCK = 256  # Rows that pass through one tree while it is in the cache.
+_LARGEST = float(np.finfo(np.float32).max) / 2
+_BLOCK = 32  # Rows that stay in the cache while they pass through every tree.
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,33 +108,61 @@ class Trees:
         rows = np.ascontiguousarray(features, np.float32)
         if rows.shape[1] <= self.features.max():
             raise InputError("the model was trained on other features; train it again")
-        return _sum_leaves(rows, *self.to_arrays().values())
+        sums, room = np.zeros(len(rows)), np.empty((_BLOCK, 2 * rows.shape[1]), np.float32)
+        _sum_leaves(rows, self.roots, *self._for_descent, room, np.empty(_BLOCK, np.uint32), sums)
+        return sums
+
+    @cached_property
+    def _for_descent(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32], Scores, Ints, Floats]:
+        """Return each node's column, left child and threshold, each tree's depth, and the leaves.
+
+        A leaf is its own child. Each feature has two columns, with a missing value at either end.
+        """
+        leaves, numbers = self.features <= _LEAF, np.arange(len(self.values))
+        columns = np.where(leaves, 0, 2 * self.features + ~self.missing_goes_left)
+        lefts = np.where(leaves, numbers, self.lefts)
+        # Rounded down, a threshold parts single floats as it did.
+        bounded = self.values.clip(-_LARGEST, _LARGEST)
+        thresholds = bounded.astype(np.float32)
+        thresholds = np.where(thresholds > bounded, np.nextafter(thresholds, -np.inf), thresholds)
+        thresholds[leaves] = np.inf
+        heights = np.zeros(len(numbers), np.int64)
+        while True:
+            below = np.maximum(heights[lefts], heights[lefts + ~leaves]) + ~leaves
+            if np.array_equal(below, heights):
+                break
+            heights = below
+        depths = heights[self.roots]
+        return columns.astype(np.uint32), lefts.astype(np.uint32), thresholds, depths, self.values
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _sum_leaves(
-    rows: NDArray[np.float32],
+    rows: Scores,
     roots: NDArray[np.int32],
-    features: NDArray[np.int32],
-    lefts: NDArray[np.int32],
-    values: Floats,
-    missing_goes_left: Bools,
-) -> Floats:
-    sums, nodes = np.zeros(len(rows)), np.empty(_BLOCK, np.uint32)
+    columns: NDArray[np.uint32],
+    lefts: NDArray[np.uint32],
+    thresholds: Scores,
+    depths: Ints,
+    leaves: Floats,
+    block: Scores,
+    nodes: NDArray[np.uint32],
+    sums: Floats,
+) -> None:
     for first in range(0, len(rows), _BLOCK):
-        block = rows[first : first + _BLOCK]
-        for root in roots:
+        count = min(_BLOCK, len(rows) - first)
+        for row in range(count):
+            for feature in range(rows.shape[1]):
+                value = rows[first + row, feature]
+                block[row, 2 * feature] = -np.inf if np.isnan(value) else value
+                block[row, 2 * feature + 1] = np.inf if np.isnan(value) else value
+        for tree in range(len(roots)):
+            for row in range(count):
+                nodes[row] = roots[tree]
             # The rows go down level by level and without branches, so that none waits for another.
-            nodes[:], descending = root, True
-            while descending:
-                descending = False
-                for row in range(len(block)):
+            for _ in range(depths[tree]):
+                for row in range(count):
                     node = nodes[row]
-                    splits = features[node] > _LEAF
-                    value = block[row, np.uint32(features[node] * splits)]
-                    right = (value > values[node]) | (np.isnan(value) & ~missing_goes_left[node])
-                    nodes[row] = node + splits * (lefts[node] + right - np.int64(node))
-                    descending |= splits
-            for row in range(len(block)):
-                sums[first + row] += values[nodes[row]]
-    return sums
+                    nodes[row] = lefts[node] + (block[row, columns[node]] > thresholds[node])
+            for row in range(count):
+                sums[first + row] += leaves[nodes[row]]

@@ -15,6 +15,9 @@ from tunekin.core.arrays import Ints, offsets_of, owners_of, places_within
 
 Array = NDArray[Any]
 
+_FEWEST_FOR_A_MATRIX = 8
+"""BLAS repacks the weights for each product of matrices, so a few rows go faster one by one."""
+
 
 @dataclass(eq=False)
 class Node:
@@ -61,9 +64,8 @@ class Tape:
         for shift in shifts:
             out += shift.value
         if relu:
-            np.maximum(
-                out, np.zeros(out.shape[-1], out.dtype), out=out
-            )  # Quicker than with a scalar.
+            # NumPy is twice as slow with a scalar.
+            np.maximum(out, np.zeros(out.shape[1:], out.dtype), out=out)
 
         def pass_back(gradient: Array) -> None:
             if relu:
@@ -185,19 +187,33 @@ class Tape:
         order, bounds = _step_by_step(offsets)
         size, packed = len(weights.value), drives.value[order]
         echoes, gates = np.empty_like(packed), np.empty_like(packed[:, : 2 * size])
-        befores, news, states = (np.zeros_like(packed[:, :size]) for _ in range(3))
-        previous = 0
+        news, states = np.empty_like(packed[:, :size]), np.empty_like(packed[:, :size])
+        to_gates, to_news, half = (
+            packed[:, : 2 * size],
+            packed[:, 2 * size :],
+            packed.dtype.type(0.5),
+        )
+        before = np.zeros_like(states[: bounds[1]])
         for first, end in pairwise(bounds):
-            now = slice(first, end)
-            befores[now] = before = states[previous : previous + end - first]
-            echo = np.matmul(before, weights.value, out=echoes[now])
-            gate = 0.5 + 0.5 * np.tanh(packed[now, : 2 * size] + echo[:, : 2 * size])
-            new = np.tanh(packed[now, 2 * size :] + gate[:, :size] * echo[:, 2 * size :])
-            gates[now], news[now], states[now] = gate, new, before + gate[:, size:] * (new - before)
-            previous = first
+            before, echo = before[: end - first], echoes[first:end]
+            if len(before) < _FEWEST_FOR_A_MATRIX:
+                np.matmul(before[:, None], weights.value, echo[:, None])
+            else:
+                np.matmul(before, weights.value, echo)
+            gate = np.add(to_gates[first:end], echo[:, : 2 * size], gates[first:end])
+            np.tanh(gate, gate)
+            gate *= half
+            gate += half
+            new = np.multiply(gate[:, :size], echo[:, 2 * size :], news[first:end])
+            new += to_news[first:end]
+            state = np.subtract(np.tanh(new, new), before, states[first:end])
+            state *= gate[:, size:]
+            before = np.add(state, before, state)
 
         def pass_back(gradient: Array) -> None:
             slopes, resets, updates = gradient[order], gates[:, :size], gates[:, size:]
+            befores = states[restore[order - 1]]
+            befores[: bounds[1]] = 0
             to_new, kept = updates * (1 - news**2), 1 - updates
             to_echo = np.empty((len(packed), 3, size), packed.dtype)
             to_echo[:, 2] = to_new * resets

@@ -189,7 +189,7 @@ def _fill(pattern: NoteRows, notes: NoteRows, job: np.void, costs: Costs, paths:
                 # The next notes of the line may come at any time.
                 for passed in range(2 + spare):
                     there = followers[there]
-                    if there < 0:
+                    if not 0 <= there < high:
                         break
                     adds, taken = passed > spare, times[there] - times[here]
                     moved = pitches[there] - pitches[here] + WIDEST_STEP

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
 from numba import njit
 
-from tunekin.algorithms.learning.neural import Array, Node, Tape
+from tunekin.algorithms.learning.neural import Array
 from tunekin.core.arrays import Floats, Ints, offsets_of
 from tunekin.core.collection import Collection, Columns
 from tunekin.core.errors import InputError
@@ -17,14 +19,14 @@ from tunekin.prediction.neural.fitting import fit_weights
 from tunekin.prediction.neural.network import (
     SHAPES,
     Cues,
-    score_candidates,
+    scores_of_notes,
     softmax,
 )
 from tunekin.prediction.neural.timing import steadied
 from tunekin.prediction.protocol import over_all_pitches
 
 # A long melody is heard in stretches, each with a run-up, so that memory stays flat.
-_STRETCH, _RUN_UP = 2048, 512
+_STRETCH, _RUN_UP, _HEARD_AT_ONCE = 2048, 512, 8192
 # The share of belief kept for music unlike the training corpus, and how many notes it is worth.
 # These give the least surprise on a mix of piano music and German, Chinese and Irish tunes.
 _FIRST_DOUBT, _DOUBT_NOTES = 0.22, 2
@@ -71,30 +73,35 @@ class NeuralPredictor:
 
     @serial_blas
     def predict_many(self, melodies: Sequence[Melody]) -> list[Floats]:
-        """Do `predict` for several melodies. Short ones go through the network together."""
+        """Do `predict` for several melodies. They go through the network together."""
         melodies = list(map(steadied, melodies))
-        if sum(map(len, melodies)) <= _STRETCH:
-            moves = self._moves(melodies)
-        else:
-            starts = [(m, first) for m in melodies for first in range(0, len(m), _STRETCH)]
-            moves = np.vstack([self._stretch(melody, first) for melody, first in starts])
+        stretches = [
+            (min(first, _RUN_UP), m.excerpt(max(first - _RUN_UP, 0), first + _STRETCH))
+            if len(m) > _STRETCH
+            else (0, m)
+            for m in melodies
+            for first in range(0, len(m), _STRETCH)
+        ]
+        groups = offsets_of([len(melody) for _, melody in stretches])[:-1] // _HEARD_AT_ONCE
+        grouped = groupby(zip(groups.tolist(), stretches, strict=True), itemgetter(0))
+        moves = np.vstack([self._moves([own for _, own in group]) for _, group in grouped])
         offsets = offsets_of(list(map(len, melodies)))
         pitches = np.concatenate([melody.pitches for melody in melodies])
         rows = over_all_pitches(moves, pitches)
         doubted = _with_doubt(rows[1:], pitches, offsets)
         return [np.vstack([rows[:1], own]) for own in np.split(doubted, offsets[1:-1])]
 
-    def _stretch(self, melody: Melody, first: int) -> Floats:
-        run_up = min(first, _RUN_UP)
-        return self._moves([melody.excerpt(first - run_up, first + _STRETCH)])[run_up:]
-
-    def _moves(self, melodies: Sequence[Melody]) -> Floats:
+    def _moves(self, stretches: Sequence[tuple[int, Melody]]) -> Floats:
+        """Predict the notes of each stretch that follow so many of run-up."""
         if self.weights is None or self.from_scratch:
             raise InputError("this network has learned nothing yet; give it a corpus")
         _keep_freed_memory()
-        nodes = {name: Node(values) for name, values in self.weights.items()}
-        scores = score_candidates(Tape(remembers=False), nodes, Cues.of(Columns.of(melodies)))
-        return softmax(scores.value.astype(np.float64))
+        run_ups, melodies = zip(*stretches, strict=True)
+        cues = Cues.of(Columns.of(melodies))
+        wanted = [range(cues.offsets[-1])]
+        if any(run_ups):
+            wanted = list(map(range, cues.offsets[:-1] + run_ups, cues.offsets[1:]))
+        return softmax(scores_of_notes(self.weights, cues, wanted).astype(np.float64))
 
 
 def _keep_freed_memory() -> None:

@@ -5,7 +5,7 @@ and each votes for what followed it. Every candidate is then scored from its own
 and the context. Nothing here knows an absolute pitch, so every key gives the same answer.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ from tunekin.prediction.neural.timing import Timing, rhythm_cues
 _RHYTHM_CUES = 77
 _NOTE_CUES = _RHYTHM_CUES + CANDIDATES + 2 * PITCH_CUES + MOMENT_CUES
 _NOTE, _STATE, _CONTEXT, _MOMENT, _CANDIDATE, _JUDGEMENT = 128, 128, 192, 32, 48, 32
+_NOTES_AT_ONCE = 256
 _HEADS = 2 * PROPOSALS
 
 SHAPES = {
@@ -97,10 +98,31 @@ def score_candidates(
 
     ``w`` holds the weights. In training, ``dropout`` scales each note's context.
     """
+    return _judge(tape, w, *_follow(tape, w, cues), cues, dropout)
+
+
+def scores_of_notes(weights: Mapping[str, Array], cues: Cues, spans: Iterable[range]) -> Array:
+    """Do as `score_candidates` does for some notes alone, a few at a time, within the cache."""
+    tape, w = Tape(remembers=False), {name: Node(values) for name, values in weights.items()}
+    followed, scores = _follow(tape, w, cues), []
+    for span in spans:
+        for first in span[::_NOTES_AT_ONCE]:
+            own = slice(first, min(first + _NOTES_AT_ONCE, span.stop))
+            notes, states = (Node(node.value[own]) for node in followed)
+            some = Cues(cues.offsets, *(values[own] for values in cues[1:]))
+            scores.append(_judge(tape, w, notes, states, some, None).value)
+    return np.concatenate(scores)
+
+
+def _follow(tape: Tape, w: Mapping[str, Node], cues: Cues) -> tuple[Node, Node]:
     notes = tape.dense((cues.notes, w["note"]), shifts=(w["note_bias"],), relu=True)
     drives = tape.dense((notes, w["drive"]), shifts=(w["drive_bias"],))
-    states = tape.recur(drives, w["echo"], cues.offsets)
+    return notes, tape.recur(drives, w["echo"], cues.offsets)
 
+
+def _judge(
+    tape: Tape, w: Mapping[str, Node], notes: Node, states: Node, cues: Cues, dropout: Array | None
+) -> Node:
     query = tape.reshape(tape.dense((states, w["query"])), 1, -1)
     moments = tape.dense((cues.moments, w["moment"]), shifts=(query,), relu=True)
     appeal = tape.dense((moments, w["heads"]), shifts=(w["heads_bias"],))
