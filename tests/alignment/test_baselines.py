@@ -6,15 +6,17 @@ from Bio.Align import PairwiseAligner
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tunekin.algorithms.strings.subsequences import common_lengths
 from tunekin.core.collection import Collection
 from tunekin.core.melody import Melody
+from tunekin.measures import mongeau_sankoff
 from tunekin.measures.baselines import (
     Hamming,
     Levenshtein,
-    MongeauSankoff,
     PercentIdentity,
     SharedNgrams,
 )
+from tunekin.measures.mongeau_sankoff import MongeauSankoff
 
 notes = st.tuples(st.sampled_from([60, 62, 64, 65, 67, 72]), st.sampled_from([0.5, 1, 2]))
 tunes = st.lists(notes, min_size=1, max_size=12).map(
@@ -118,3 +120,38 @@ def test_mongeau_sankoff_agrees_with_its_definition(query, random):
 
     expected = -distance(len(a), len(b)) / len(a)
     assert scores(MongeauSankoff(), query, [target.transposed(-17)]) == pytest.approx([expected])
+
+
+def long_pair(kind, length):
+    random = np.random.default_rng(length)
+    pitches, durations = (
+        random.integers(60, 72, (2, length)),
+        random.choice([0.25, 1, 6], (2, length)),
+    )
+    share = {"copy": 0, "variant": 0.15, "cut": 0.05, "moved": 0.05, "stranger": 1}[kind]
+    notes = np.arange(length)
+    kept = {"cut": np.delete(notes, slice(50, 150)), "moved": np.roll(notes, 120)}.get(kind, notes)
+    sides = (random.random(length) < share).astype(int)[kept]
+    other = Melody.from_pitches(pitches[sides, kept] + 5, durations=durations[sides, kept])
+    return Melody.from_pitches(pitches[0], durations=durations[0]), other
+
+
+@pytest.mark.parametrize("kind", ["copy", "variant", "cut", "moved", "stranger"])
+def test_what_long_pairs_skip_changes_no_score(kind, monkeypatch):
+    a, b = long_pair(kind, 1200)
+    assert scores(PercentIdentity(), a, [b]) == scores(PercentIdentity(), a, [b, a])[:1]
+    pruned = scores(MongeauSankoff(), a, [b, a.excerpt(0, 700), b])
+    monkeypatch.setattr(mongeau_sankoff, "_LONG_PAIR", np.inf)
+    assert pruned == scores(MongeauSankoff(), a, [b, a.excerpt(0, 700), b])
+
+
+@pytest.mark.parametrize("length", [1, 63, 64, 65, 300])
+def test_common_subsequences_agree_with_biopython(length):
+    random = np.random.default_rng(length)
+    queries, target = (
+        random.integers(4, size=(3, 200), dtype=np.uint8),
+        random.integers(5, size=length),
+    )
+    aligner = PairwiseAligner(match_score=1, mismatch_score=0, gap_score=0)
+    expected = [aligner.score(bytes(own + 65), bytes((target + 65).tolist())) for own in queries]
+    assert common_lengths(queries, target).tolist() == expected

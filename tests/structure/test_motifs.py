@@ -5,10 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tunekin.algorithms.pairwise.variations import whole_costs
+from tunekin.core.collection import Columns
 from tunekin.core.melody import Melody
 from tunekin.evaluation.motifs import evaluate_motifs, maximal_repeats
 from tunekin.io.sources import read
 from tunekin.structure.repetition import motifs
+from tunekin.structure.variation import COSTS, jobs_of, lines_of
 
 SUBJECT = np.array([60, 67, 63, 60, 59, 60, 65, 68, 62, 67])
 
@@ -102,3 +105,13 @@ def test_the_baseline_lists_exactly_the_maximal_repeats(tunes):
     ]
     found = maximal_repeats(read([Melody.from_pitches(tune) for tune in tunes]))
     assert sorted(tuple(map(tuple, spans.tolist())) for spans in found) == sorted(expected)
+
+
+def test_what_follows_a_part_does_not_change_its_distance_from_another():
+    random, spans = np.random.default_rng(0), (np.array([[0, 9]]), np.array([[9, 12]]))
+    for pitches in 60 + random.integers(-2, 3, (50, 16)):
+        alone, followed = (
+            lines_of(Columns.of([Melody.from_pitches(pitches[:n])])) for n in (12, 16)
+        )
+        costs = (whole_costs(lines, jobs_of(*spans), COSTS) for lines in (alone, followed))
+        assert np.array_equal(*costs)

@@ -5,7 +5,7 @@ import warnings
 from typing import TypeGuard, Unpack, cast
 
 from tunekin.algorithms.pairwise.gaps import Gaps
-from tunekin.algorithms.pairwise.traceback import Pairs
+from tunekin.algorithms.pairwise.traceback import PairMode
 from tunekin.alignment.chord_family import ChordAlignment
 from tunekin.alignment.family import FamilyAlignment
 from tunekin.alignment.multiple import Scheme, align_columns
@@ -32,7 +32,7 @@ def align(
     *,
     measure: Scoring = "default",
     method: str = "posterior",
-    pairs: Pairs = "global",
+    pairs: PairMode = "global",
     shifts: bool = False,
     gaps: tuple[float, float] | None = None,
     rounds: int | None = None,

@@ -13,7 +13,7 @@ from tunekin.algorithms.multiple.library import Links, link_matrix, make_consist
 from tunekin.algorithms.multiple.merging import Objective, merge_along, merge_around, refine
 from tunekin.algorithms.pairwise.gaps import Gaps
 from tunekin.algorithms.pairwise.posteriors import pair_posteriors
-from tunekin.algorithms.pairwise.traceback import Pairs, Path, pair_path, shift
+from tunekin.algorithms.pairwise.traceback import PairMode, Path, pair_path, shift
 from tunekin.alignment.blocks import blocks_of
 from tunekin.alignment.columns import columns_of
 from tunekin.alignment.partners import choose_pairs
@@ -73,14 +73,14 @@ class Scheme:
     """
 
     method: Method = "posterior"
-    pairs: Pairs = "global"
+    pairs: PairMode = "global"
     shifts: bool = False
     gaps: Gaps | None = None
     rounds: int | None = None
 
     def __post_init__(self) -> None:
         choose(dict.fromkeys(get_args(Method)), self.method, "method")
-        choose(dict.fromkeys(get_args(Pairs)), self.pairs, "kind of pairs")
+        choose(dict.fromkeys(get_args(PairMode)), self.pairs, "kind of pairs")
         if self.method == "posterior" and (self.pairs != "global" or self.shifts):
             raise InputError(
                 "the posterior method weighs every global alignment; for other pairs or for "

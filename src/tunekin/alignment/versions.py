@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tunekin.algorithms.pairwise.gaps import Gaps
-from tunekin.algorithms.pairwise.traceback import Pairs, pair_path
+from tunekin.algorithms.pairwise.traceback import PairMode, pair_path
 from tunekin.core.arrays import Ints
 from tunekin.core.errors import check_at_least, choose
 
@@ -20,7 +20,7 @@ _SHORTEST_HALF = 4
 
 class Setup(NamedTuple):
     gaps: Gaps
-    pairs: Pairs
+    pairs: PairMode
     shifts: bool
 
 

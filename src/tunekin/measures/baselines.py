@@ -7,25 +7,18 @@ import numpy as np
 
 from tunekin.algorithms.pairwise.gaps import Gaps
 from tunekin.algorithms.pairwise.lanes import MOST_SYMBOLS, Aligner, Sequences
-from tunekin.core import features
+from tunekin.algorithms.strings.subsequences import common_lengths
 from tunekin.core.arrays import Floats, Ints, gather, owners_of, places_within
 from tunekin.core.collection import Collection, Columns
 from tunekin.core.encodings import INTERVAL, PITCH_CLASS
 from tunekin.core.errors import InputError
 from tunekin.core.melody import Melody
 from tunekin.core.metre import QUARTER
-from tunekin.core.runtime.kernels import kernel
 
 # Tenths of a point: +2, -6.3 and gaps of 12 + 6k, less 6 for each note, which no path escapes.
 _PMI_MATCH, _PMI_MISMATCH, _PMI_GAP = 140, 57, 120
 _EXACT_IN_FLOAT32 = 2**24
-
-# By semitones apart. Consonant intervals are the cheap ones.
-_INTERVAL_COSTS = np.array([0, 0.9, 0.9, 0.2, 0.2, 0.5, 0.5, 0.1, 0.35, 0.35, 0.8, 0.8])
-_WIDEST = 384
-_COSTS_BY_DIFFERENCE = _INTERVAL_COSTS[np.abs(np.arange(-_WIDEST, _WIDEST)) % 12]
-_COST_OF_USUAL_NOTE = 2 * 0.348  # The paper's 0.348 a sixteenth, with the usual note an eighth.
-_MOST_FRAGMENTS = 16
+_LONG_PAIR = 1_000_000
 
 _FINEST_VALUE = QUARTER // 24
 
@@ -57,14 +50,31 @@ class PercentIdentity:
 
     def score_many(self, query: Melody, targets: Sequences) -> Floats:
         keys = Sequences.of([(query.pitches + n) % 12 for n in range(12 if self.transpose else 1)])
-        # The kernel gives no path, so each identity adds 1 to a score counted in larger units.
-        unit = min(len(query) + 1, max(1, _EXACT_IN_FLOAT32 // (_PMI_MATCH + 1) // len(query)))
-        marked = _pmi_scores(keys, targets, unit, 1)
-        if unit > len(query):
-            identities = marked % unit
-        else:  # They would spill into the units, so the plain score is needed too.
-            identities = marked - _pmi_scores(keys, targets, unit, 0)
-        return 200 * identities.max(axis=0) / (len(query) + targets.lengths)
+        if len(targets) > 1 or len(query) * targets.lengths.sum() <= _LONG_PAIR:
+            identities = _identities(keys, targets).max(axis=0)
+        else:
+            identities = _most_identities(keys, targets)
+        return 200 * identities / (len(query) + targets.lengths)
+
+
+def _most_identities(keys: Sequences, target: Sequences) -> Floats:
+    """Align only in the keys whose longest common subsequence could beat the best so far."""
+    bounds, most = common_lengths(keys.symbols.reshape(len(keys), -1), target[0][0]), np.zeros(1)
+    for key in np.argsort(-bounds)[:, None]:
+        if bounds[key] > most:
+            most = np.maximum(most, _identities(keys.take(key), target)[0])
+    return most
+
+
+def _identities(keys: Sequences, targets: Sequences) -> Floats:
+    """The kernel gives no path, so each identity adds 1 to a score counted in larger units."""
+    length = int(keys.lengths[0])
+    unit = min(length + 1, max(1, _EXACT_IN_FLOAT32 // (_PMI_MATCH + 1) // length))
+    marked = _pmi_scores(keys, targets, unit, 1)
+    if unit > length:
+        return marked % unit
+    # They would spill into the units, so the plain score is needed too.
+    return marked - _pmi_scores(keys, targets, unit, 0)
 
 
 def _pmi_scores(queries: Sequences, targets: Sequences, unit: int, mark: int) -> Floats:
@@ -73,86 +83,6 @@ def _pmi_scores(queries: Sequences, targets: Sequences, unit: int, mark: int) ->
     if 1 < len(targets) < len(queries):  # The score is symmetric, and only targets share a vector.
         return aligner.score(targets, queries).T.astype(np.float64)
     return aligner.score(queries, targets).astype(np.float64)
-
-
-class _Timed(NamedTuple):
-    offsets: Ints
-    pitches: Ints
-    lengths: Floats
-    profiles: Floats
-
-    @classmethod
-    def of(cls, columns: Columns) -> "_Timed":
-        lengths = _COST_OF_USUAL_NOTE * 2 ** features.relative_gaps(columns)
-        classes = columns.owners * 12 + columns.pitches % 12
-        profiles = np.bincount(classes, lengths, 12 * len(columns)).astype(float).reshape(-1, 12)
-        return cls(np.array(columns.offsets), np.array(columns.pitches), lengths, profiles)
-
-
-class MongeauSankoff:
-    """Minus Mongeau and Sankoff's edit distance, over the mean number of notes.
-
-    One note may stand for several. The original needs each melody's key and note values. Here the
-    transposition is the one under which the pitch classes overlap most, lengths are relative to
-    the median, and a rest belongs to the note before it.
-    """
-
-    def prepare(self, targets: Collection) -> _Timed:
-        return _Timed.of(targets.columns)
-
-    def score_many(self, query: Melody, targets: _Timed) -> Floats:
-        _, pitches, lengths, (profile,) = _Timed.of(Columns.of([query]))
-        overlaps = targets.profiles @ np.array([np.roll(profile, n) for n in range(12)]).T
-        sizes, distances = np.diff(targets.offsets), np.empty(len(overlaps))
-        others = targets.pitches - overlaps.argmax(axis=1).repeat(sizes)
-        means = np.add.reduceat(others, targets.offsets[:-1]) / sizes
-        octaves = np.rint((means - pitches.mean()) / 12).astype(np.int64)
-        others += (_WIDEST - 12 * octaves).repeat(sizes)
-        rows = np.zeros((2 * _MOST_FRAGMENTS, sizes.max(initial=0) + 1))
-        _mongeau_sankoff(
-            pitches, lengths, others, targets.lengths, targets.offsets, rows, distances
-        )
-        return 0.0 - 2 * distances / (len(query) + sizes)
-
-
-@kernel()
-def _mongeau_sankoff(
-    pitches: Ints,
-    lengths: Floats,
-    all_others: Ints,
-    all_spans: Floats,
-    offsets: Ints,
-    rows: Floats,
-    distances: Floats,
-) -> None:
-    """Fragments make a cell depend on a varying number of others, which rules out vector lanes."""
-    kept, costs = 2 * _MOST_FRAGMENTS, _COSTS_BY_DIFFERENCE
-    for n in range(len(distances)):
-        notes = slice(offsets[n], offsets[n + 1])
-        others, spans = all_others[notes], all_spans[notes]
-        rows[0, 0] = 0
-        for j in range(len(others)):
-            rows[0, j + 1] = rows[0, j] + spans[j]
-        for i in range(len(pitches)):
-            above, row = rows[i % kept], rows[(i + 1) % kept]
-            row[0] = above[0] + lengths[i]
-            for j in range(len(others)):
-                best = min(above[j + 1] + lengths[i], row[j] + spans[j])
-                # Once the fragments fill the note, a further one is no cheaper than an insertion.
-                cost, unfilled = 0.0, lengths[i]
-                for k in range(j, max(j - _MOST_FRAGMENTS, -1), -1):
-                    cost, unfilled = cost + costs[others[k] - pitches[i]], unfilled - spans[k]
-                    best = min(best, above[k] + cost + abs(unfilled))
-                    if unfilled <= 0:
-                        break
-                cost, unfilled = 0.0, spans[j]
-                for k in range(i, max(i - _MOST_FRAGMENTS, -1), -1):
-                    cost, unfilled = cost + costs[others[j] - pitches[k]], unfilled - lengths[k]
-                    best = min(best, rows[k % kept, j] + cost + abs(unfilled))
-                    if unfilled <= 0:
-                        break
-                row[j + 1] = best
-        distances[n] = rows[len(pitches) % kept, len(others)]
 
 
 class _Postings(NamedTuple):

@@ -44,7 +44,7 @@ MEASURES = {
     "chords": "tunekin.measures.chords.measure:ChordMeasure",
     "contour": "tunekin.measures.contour:ContourMeasure",
     "pmi": "tunekin.measures.baselines:PercentIdentity",
-    "mongeau-sankoff": "tunekin.measures.baselines:MongeauSankoff",
+    "mongeau-sankoff": "tunekin.measures.mongeau_sankoff:MongeauSankoff",
     "ngrams": "tunekin.measures.baselines:SharedNgrams",
     "levenshtein": "tunekin.measures.baselines:Levenshtein",
     "hamming": "tunekin.measures.baselines:Hamming",

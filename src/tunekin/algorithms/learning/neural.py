@@ -61,11 +61,12 @@ class Tape:
         for values, (_, weights) in zip(flat[1:], terms[1:], strict=True):
             out += values @ weights.value
         out = out.reshape(*inputs[0].shape[:-1], -1)
+        # NumPy is slow to broadcast a scalar or a short row, so both are spread out first.
+        zeros = np.zeros(out.shape[1:], out.dtype)
         for shift in shifts:
-            out += shift.value
+            out += shift.value + zeros if shift.value.ndim == 1 else shift.value
         if relu:
-            # NumPy is twice as slow with a scalar.
-            np.maximum(out, np.zeros(out.shape[1:], out.dtype), out=out)
+            np.maximum(out, zeros, out=out)
 
         def pass_back(gradient: Array) -> None:
             if relu:

@@ -15,7 +15,7 @@ from tunekin.algorithms.pairwise.gaps import Gaps, Mode
 from tunekin.core.arrays import Floats, Ints
 from tunekin.core.runtime.kernels import inner, kernel
 
-Pairs = Literal["global", "local", "generalised"]
+PairMode = Literal["global", "local", "generalised"]
 
 # A cell's byte: how the best path reaches it, and whether the gaps that reach it began earlier.
 _START, _DOWN, _ACROSS, _PAIR, _STRETCH, _STATE = 0, 1, 2, 3, 4, 15
@@ -51,7 +51,7 @@ def shift(gaps: Gaps, chance: float) -> Stretch:
     return Stretch(2 * gaps.open, gaps.extend, max(-chance, 0))
 
 
-def pair_path(cells: NDArray[Any], gaps: Gaps, pairs: Pairs, shifts: bool) -> Path:
+def pair_path(cells: NDArray[Any], gaps: Gaps, pairs: PairMode, shifts: bool) -> Path:
     """Return the best alignment of one pair, whose ends are free unless it is global."""
     generalised = Stretch(gaps.open - gaps.extend, gaps.extend, gaps.extend)
     stretches = [generalised] if pairs == "generalised" else []
