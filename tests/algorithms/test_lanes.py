@@ -8,10 +8,13 @@ from Bio.Align import PairwiseAligner, substitution_matrices
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tunekin.algorithms.pairwise import lanes
 from tunekin.algorithms.pairwise.gaps import Gaps
+from tunekin.algorithms.pairwise.lane_kernel import NO_TURN
 from tunekin.algorithms.pairwise.lane_vectors import LANES
 from tunekin.algorithms.pairwise.lanes import Aligner, Sequences
 from tunekin.algorithms.pairwise.traceback import best_path
+from tunekin.core.arrays import Pairs
 from tunekin.core.errors import InputError
 
 MODES = ["global", "local", "inside"]
@@ -139,3 +142,24 @@ sys.exit(pytest.main([{__file__!r}, "-p", "no:cacheprovider", "-k", "near_copies
         [sys.executable, "-c", script], env=os.environ | plain, capture_output=True, text=True
     )
     assert run.returncode == 0, run.stdout + run.stderr
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("count", [2, 300])
+def test_chosen_pairs_score_and_trace_as_they_do_among_all(mode, count, monkeypatch):
+    monkeypatch.setattr(lanes, "_PACKED_AT_ONCE", 1)
+    rng, gaps = np.random.default_rng(count), Gaps(7, 2)
+    tables = [rng.integers(-9, 10, shape) for shape in ((36, 36), (5, 5))]
+    queries, targets = (
+        Sequences.of([rng.integers([[36], [5]], size=(2, rng.integers(1, 40))) for _ in range(n)])
+        for n in (9, count)
+    )
+    turns = rng.choice(np.array([*range(12), *[NO_TURN] * 6], np.uint8), (3, 9, count))
+    aligner, pairs = Aligner(tables, gaps, mode, period=12), Pairs(*np.nonzero(turns[0] % 2))
+    expected = [part[pairs] for part in aligner.score_turned(queries, targets, turns)]
+    found = aligner.score_pairs(queries, targets, pairs, turns[:, *pairs])
+    assert np.array_equal(found, expected)
+    traces, offsets = aligner.trace_pairs(queries, targets, pairs, found.turns)
+    for trace, q, t, turn in zip(np.split(traces, offsets[1:-1]), *pairs, found.turns, strict=True):
+        cells = aligner.cells(queries[q], targets[t], turn)
+        assert np.array_equal(trace, best_path(cells, gaps, mode).trace)

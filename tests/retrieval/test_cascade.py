@@ -212,3 +212,21 @@ def test_a_contour_finds_the_tune_that_opens_with_it(cli):
 def test_a_bad_contour_is_refused(code):
     with pytest.raises(InputError, match="contour:"):
         search(f"contour:{code}", DEMO)
+
+
+@pytest.mark.parametrize("top", [3, 40])
+def test_a_batch_on_any_threads_gets_what_its_queries_get_alone(crowd, top):
+    class OneByOne(LearnedMeasure):
+        pass
+
+    random = np.random.default_rng(0)
+    queries = [*DEMO[::3], DEMO[0].excerpt(0, 9), as_sung(DEMO[1], random, 0.5)]
+    searcher = Searcher(crowd, measure=OneByOne())
+    alone = [row for query in queries for row in searcher.search(query, top=top).to_json()]
+    for threads in (1, 3):
+        together = Searcher(crowd, measure=LearnedMeasure()).search(
+            queries, top=top, threads=threads
+        )
+        assert [{**row, "query": ""} for row in together.to_json()] == [
+            {**row, "query": ""} for row in alone
+        ]

@@ -75,9 +75,8 @@ class Blocks(NamedTuple):
         in_blocks = members.reshape(-1, LANES)
         return cls(tuple(codes), columns, in_blocks, in_lanes, meeting, size, widest)
 
-    def unpacked(self, target: int) -> NDArray[np.uint8]:
+    def unpacked(self, block: int, lane: int) -> NDArray[np.uint8]:
         """Return one target's symbols, as channel x element."""
-        ((block, lane),) = np.argwhere(self.members == target).tolist()
         end = self.columns[block + 1]
         own = slice((end - int(self.lengths[block, lane])) * LANES + lane, end * LANES, LANES)
         return np.array([channel[own] for channel in self.codes]) - np.uint8(1)

@@ -15,7 +15,7 @@ from tunekin.algorithms.pairwise.lane_packing import Blocks, aligned
 from tunekin.algorithms.pairwise.lane_vectors import CHUNK, LANES, PAD, WHOLE_SHUFFLES
 from tunekin.algorithms.pairwise.stripes import REACH, striped_profile, striped_score
 from tunekin.algorithms.pairwise.traceback import best_traces
-from tunekin.core.arrays import Ints, Pairs, gather, offsets_of
+from tunekin.core.arrays import Bools, Ints, Pairs, gather, offsets_of
 from tunekin.core.errors import InputError, choose
 
 MOST_SYMBOLS = 255
@@ -26,8 +26,9 @@ _FEWEST_FOR_BYTES = 16
 """A few blocks, like chosen pairs, are mostly a query's best hits, and would overflow a byte."""
 _MOST_LONE_TARGETS, _MOST_LONE_QUERIES = 2, 12
 """So few pairs are aligned one by one: a melody has up to two forms, and twelve keys."""
-_LONG_PAIR = 1_000_000
-"""From so many cells, a pair gains by being aligned alone, whatever the number of queries."""
+_LONG, _LONG_PAIR = 300, 1_000_000
+"""With so many elements a side, and so many cells, a pair may gain by being aligned alone."""
+_IDLE_SHARE = 0.2
 
 
 class Turned(NamedTuple):
@@ -187,7 +188,7 @@ class Aligner:
         tried, found = turns[choices, numbers], np.empty(len(numbers), np.float32)
         for own in _portions(lengths):
             blocks = Blocks.of(targets.symbols, starts[own], lengths[own], askers[own])
-            found[own] = self._in_lanes(queries, blocks, tried[None, None, own], 1).scores
+            found[own] = self._run(queries, blocks, tried[None, None, own]).scores
         scores = np.full(turns.shape[1], -np.inf, np.float32)
         np.maximum.at(scores, numbers, found)
         winners, won = np.zeros(len(scores), np.uint8), np.flatnonzero(found == scores[numbers])
@@ -218,64 +219,70 @@ class Aligner:
         blocks = targets.blocks if isinstance(targets, Sequences) else targets
         if len(blocks.codes) != len(self.tables):
             raise InputError("expected a channel for each table")
-        if self._are_lone(queries, blocks):
-            return self._one_by_one(queries, blocks, turns)
-        return self._in_lanes(queries, blocks, turns, len(queries))
-
-    def _in_lanes(
-        self, queries: Sequences, blocks: Blocks, turns: NDArray[np.uint8] | None, meetings: int
-    ) -> Turned:
-        """Each block meets so many queries: all of them, or its one partner."""
+        # Each block meets all the queries, or its one partner.
+        meetings = 1 if blocks.size and blocks.partners[0] >= 0 else len(queries)
         shape, widest, turning = (meetings, blocks.size), blocks.widest, None
-        scores, winners = np.empty(shape, np.float32), np.zeros(shape, np.uint8)
+        found = Turned(np.empty(shape, np.float32), np.zeros(shape, np.uint8))
         if turns is not None:
-            scores.fill(-np.inf)
-            turning = turns, self.period, aligned(widest + 1, np.uint8), winners
+            found.scores.fill(-np.inf)
+            turning = turns, self.period, aligned(widest + 1, np.uint8), found.turns
         asked = tuple(queries.symbols + self._first_rows[:-1, None]), queries.offsets
         progress = np.zeros((len(blocks.members), meetings), np.int32)
+        choices = 1 if turns is None else len(turns)
         for lane_type in self._lane_types(blocks, meetings):
+            if (jobs := self._for_stripes(queries, blocks, lane_type)) is not None:
+                self._in_stripes(queries, blocks, jobs & (progress < choices), turns, found)
+                progress = np.where(jobs, np.int32(choices), progress)
+                if (progress == choices).all():
+                    break
             room = aligned(2 * widest, lane_type), np.empty(LANES, np.float32)
-            job = (
-                asked,
-                blocks[:5],
-                self._table,
-                self._costs,
-                turning,
-                self._profiling(widest),
-                room,
-            )
-            if lane_kernel.score_blocks(*job, progress, scores):
+            terms = self._table, self._costs, turning, self._profiling(widest)
+            if lane_kernel.score_blocks(asked, blocks[:5], *terms, room, progress, found.scores):
                 break
-        return Turned(scores, winners)
+        return found
 
-    def _are_lone(self, queries: Sequences, blocks: Blocks) -> bool:
-        """Say whether these pairs are better aligned in `stripes`, and can be."""
-        if not 0 < blocks.size <= _MOST_LONE_TARGETS or self._whole_table is None:
-            return False
-        lengths = queries.lengths
-        few = len(lengths) <= _MOST_LONE_QUERIES or lengths.mean() * blocks.widest >= _LONG_PAIR
-        steps = lengths.max(initial=0) + blocks.widest + 4 * LANES
-        filled = lengths.all() and blocks.lengths[blocks.members >= 0].all()
-        return bool(few and filled and steps * self._step < REACH)
+    def _for_stripes(self, queries: Sequences, blocks: Blocks, lane_type: type) -> Bools | None:
+        """Say for each block and query that it meets whether `stripes` would be quicker.
 
-    def _one_by_one(
-        self, queries: Sequences, blocks: Blocks, turns: NDArray[np.uint8] | None
-    ) -> Turned:
+        They suit a lone pair, and long pairs that would leave most lanes idle or need floats.
+        """
+        lone = blocks.size <= _MOST_LONE_TARGETS and len(queries) <= _MOST_LONE_QUERIES
+        if self._whole_table is None or not (lone or blocks.widest >= _LONG) or not blocks.size:
+            return None
+        lengths, widths = queries.lengths, np.diff(blocks.columns)[:, None]
+        lengths = lengths[blocks.partners, None] if blocks.partners[0] >= 0 else lengths
+        idle = blocks.lengths.sum(axis=1, keepdims=True) < _IDLE_SHARE * LANES * widths
+        long = (np.minimum(lengths, widths) >= _LONG) & (lengths * widths >= _LONG_PAIR)
+        filled = ((blocks.lengths > 0) | (blocks.members < 0)).all(axis=1, keepdims=True)
+        possible = filled & (lengths > 0) & ((lengths + widths + 4 * LANES) * self._step < REACH)
+        return possible & (lone | long & (idle | (lane_type is np.float32)))
+
+    def _in_stripes(
+        self,
+        queries: Sequences,
+        blocks: Blocks,
+        jobs: Bools,
+        turns: NDArray[np.uint8] | None,
+        out: Turned,
+    ) -> None:
         assert self._whole_table is not None
-        shape = len(queries), blocks.size
-        scores, winners = np.full(shape, -np.inf, np.float32), np.zeros(shape, np.uint8)
-        tried = np.zeros((1, *shape), np.uint8) if turns is None else turns
-        for choice, number in np.ndindex(len(tried), blocks.size):
-            wanted, target = tried[choice, :, number], blocks.unpacked(number)
-            for turn in set(wanted[wanted < max(self.period, 1)].tolist()):
-                turned = self.turned(target, turn)
-                profile = striped_profile(self._whole_table, self._first_rows, turned)
-                for query in np.flatnonzero(wanted == turn).tolist():
-                    rows = queries[query] + self._first_rows[:-1, None]
-                    score = striped_score(rows, profile, target.shape[1], self.gaps, self.mode)
-                    if score > scores[query, number]:
-                        scores[query, number], winners[query, number] = score, turn
-        return Turned(scores, winners)
+        busy = jobs.any(axis=1, keepdims=True) & (blocks.members >= 0)
+        for block, lane in np.argwhere(busy).tolist():
+            number, (meetings,) = blocks.members[block, lane], jobs[block].nonzero()
+            target, out.scores[meetings, number] = blocks.unpacked(block, lane), -np.inf
+            tried = (
+                np.zeros((1, len(meetings)), int) if turns is None else turns[:, meetings, number]
+            )
+            for wanted in tried:
+                for turn in set(wanted[wanted < max(self.period, 1)].tolist()):
+                    turned = self.turned(target, turn)
+                    profile = striped_profile(self._whole_table, self._first_rows, turned)
+                    for meeting in meetings[wanted == turn].tolist():
+                        query = queries[max(meeting, blocks.partners[block])]
+                        rows, at = query + self._first_rows[:-1, None], (meeting, number)
+                        score = striped_score(rows, profile, target.shape[1], self.gaps, self.mode)
+                        if score > out.scores[at]:
+                            out.scores[at], out.turns[at] = score, turn
 
     def _lane_types(self, blocks: Blocks, meetings: int) -> Sequence[type]:
         """Return the types to try. Each is left what the one before could not hold."""

@@ -53,8 +53,13 @@ def track(items: Iterable[Item], doing: str, total: int | None = None) -> Iterat
     if total is None and isinstance(items, Sized):
         total = len(items)
     done = 0
-    for done, item in enumerate(items, 1):
-        stop_if_cancelled()
-        listener(doing, done - 1, total)
-        yield item
-    listener(doing, done, done)
+    listener(doing, done, total)  # The first item may itself be long in coming.
+    try:
+        for item in items:
+            stop_if_cancelled()
+            if done:
+                listener(doing, done, total)
+            done += 1
+            yield item
+    finally:
+        listener(doing, done, done)

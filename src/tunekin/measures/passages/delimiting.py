@@ -33,10 +33,10 @@ class Chain(NamedTuple):
     def spans_all_of(self, query: Profiles) -> bool:
         return self.links[:, QUERY_STEP].sum() + 1 == len(query.traits.pitches)
 
-    def overlaps(self, other: "Chain") -> bool:
-        """Say whether the two share a note of the query."""
-        firsts = (c.links[0, QUERY_NOTE] - c.links[0, QUERY_STEP] for c in (self, other))
-        return max(firsts) <= min(self.links[-1, QUERY_NOTE], other.links[-1, QUERY_NOTE])
+    @property
+    def query_notes(self) -> slice:
+        first = self.links[0, QUERY_NOTE] - self.links[0, QUERY_STEP]
+        return slice(first, self.links[-1, QUERY_NOTE] + 1)
 
     def flipped(self) -> "Chain":
         """Return the chain with query and target in each other's place."""
@@ -64,12 +64,16 @@ def find_chains(query: Profiles, target: Profiles, weights: Floats, floor: float
     strict = _chains(query, target, weights, floor, _MISTIMED_PENALTY)
     if any(chain.spans_all_of(query) for chain in strict):
         return strict
-    loose = [
-        chain
-        for chain in _chains(query, target, weights, floor, 0)
-        if chain.evidence > _LOOSE_MARGIN + sum(c.evidence for c in strict if c.overlaps(chain))
-    ]
-    found = loose + [chain for chain in strict if not any(map(chain.overlaps, loose))]
+    owners, loose = np.full(len(query.traits.pitches), -1), []
+    for number, chain in enumerate(strict):
+        owners[chain.query_notes] = number
+    replaced: set[int] = set()
+    for chain in _chains(query, target, weights, floor, 0):
+        overlapped = sorted(set(owners[chain.query_notes].tolist()) - {-1})
+        if chain.evidence > _LOOSE_MARGIN + sum(strict[n].evidence for n in overlapped):
+            loose.append(chain)
+            replaced.update(overlapped)
+    found = loose + [chain for number, chain in enumerate(strict) if number not in replaced]
     return sorted(found, key=lambda chain: -chain.evidence)
 
 
