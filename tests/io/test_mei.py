@@ -176,6 +176,7 @@ def test_parts_sound_together():
         (bar(C + "<note loc='2'/>"), "without a name"),
         (bar(C, UP.format("tstamp='1'")), "without an end"),
         (bar(C) + "<measure copyof='other.mei#m1'/>", "original is not in the file"),
+        (bar(note("c", "cue='true'") + D), "cue notes"),
     ],
 )
 def test_what_is_not_followed_is_said(measures, caution):
@@ -219,3 +220,29 @@ def test_mensural_notation_is_refused_by_name(tmp_path):
 def test_an_accidental_holds_only_on_the_staff_where_it_is_drawn():
     bar = note("g", "accid='s' staff='2'") + note("g") + note("g", "staff='2'")
     assert melody(bar).pitches.tolist() == [68, 67, 68]
+
+
+def test_a_played_length_serves_where_none_is_written():
+    played = (
+        "<note pname='c' oct='4' dur.ges='4' dots.ges='1'/><note pname='d' oct='4' dur.ges='8'/>"
+    )
+    found = melody(played, note("e", "dur.ges='8'", 2))
+    assert (found.durations / QUARTER).tolist() == [1.5, 0.5, 2]
+
+
+def test_a_bare_tuplet_of_four_is_a_bracket_if_its_bar_is_full():
+    four = f"<tuplet>{4 * note('c', value=16)}</tuplet>"
+    assert melody(four + note("d")).onsets[-1] == QUARTER
+    assert melody(four + note("d", value=16) + note("e")).onsets[-1] == QUARTER
+
+
+def test_a_layer_that_alone_gives_no_sounding_octave_stays_under_a_line():
+    upper, lower = note("g", "oct.ges='5'", 2), note("c", value=2)
+    line = "<octave staff='1' dis='8' dis.place='above' tstamp='1' tstamp2='0m+2'/>"
+    text = (
+        "<mei><music><body><mdiv><score><scoreDef><staffDef n='1'/></scoreDef><section><measure>"
+        f"<staff n='1'><layer n='1'>{upper}</layer><layer n='2'>{lower}</layer></staff>{line}"
+        "</measure></section></score></mdiv></body></music></mei>"
+    )
+    (piece,) = parse_file("", "tune.mei", text.encode())
+    assert [voice.pitches.tolist() for voice in piece.voices] == [[79], [60]]

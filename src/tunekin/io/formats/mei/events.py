@@ -1,5 +1,6 @@
 """The events of an MEI layer, with what each leaves unsaid filled in."""
 
+import re
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element
 
@@ -9,6 +10,7 @@ from tunekin.io.formats.xml import number
 from tunekin.io.scores.pitches import SEMITONES
 
 TIMED = frozenset(("note", "chord", "rest", "space"))
+_NOTE_VALUE = re.compile(r"long|breve|\d{1,4}")
 _GROUPS = frozenset(("beam", "bTrem", "fTrem", "ligature", "tuplet", "graceGrp", "layer"))
 """A layer inside a layer is what remains of an ossia."""
 
@@ -42,10 +44,11 @@ def _event(element: Element, layer: Layer, defaults: Mapping[str, str], graces: 
     if graces or element.get("grace") or (notes and all(note.get("grace") for note in notes)):
         return Event(element, is_grace=True)
     timed = element if element.get("dur") else next((e for e in notes if e.get("dur")), element)
-    value = layer.latest["dur"] = timed.get("dur") or defaults.get(
-        "dur.default", layer.latest["dur"]
-    )
-    dots = number(timed.get("dots") or element.get("dots"), len(timed.findall("dot")))
+    value, dotting = timed.get("dur"), timed.get("dots") or element.get("dots")
+    if not value and _NOTE_VALUE.fullmatch(played := element.get("dur.ges", "")):
+        value, dotting = played, element.get("dots.ges", dotting)
+    value = layer.latest["dur"] = value or defaults.get("dur.default", layer.latest["dur"])
+    dots = number(dotting, len(timed.findall("dot")))
     scale = ratio_of(element, defaults) if element.get("num") else 1
     return Event(element, length_of(value, dots), scale)
 

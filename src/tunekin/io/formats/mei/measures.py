@@ -21,6 +21,7 @@ from tunekin.io.formats.mei.staves import (
 from tunekin.io.formats.mei.tuplets import (
     Event,
     TupletSpan,
+    drop_doubtful,
     ratio_of,
     scale_marked,
     stated_length,
@@ -209,6 +210,7 @@ class MusicReader:
         defaults = staff.defaults | layer.defaults
         events = events_in(element, layer, defaults)
         self._apply_spans(events, staff_name, name, defaults)
+        drop_doubtful(events, self._bar_length)
         scale_marked(events, self._bar_length, defaults)
         time = self._bars[-1][0]
         for event in events:
@@ -326,6 +328,7 @@ class MusicReader:
                     self._score.cautions.add("a note without a name is read as a rest")
                 continue
             if "true" in (note.get("cue"), element.get("cue")) and not event.is_grace:
+                self._score.cautions.add("cue notes are read as rests")
                 continue
             tied = all_tied or (note is not element and self._is_tied(note))
             duration = event.written * event.scale

@@ -1,12 +1,15 @@
 """Turns the notes written on an MEI staff into those that sound."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from operator import attrgetter
 
 from tunekin.io import limits
 from tunekin.io.formats.mei.staves import ACCIDENTALS, Layer, Staff
 from tunekin.io.scores.pitches import inflected
 from tunekin.io.scores.score import Note
+
+_NOTES_THAT_TELL = 64
 
 OctaveLine = tuple[float, float, int, list[str]]
 """The first and last onset under a line, its octaves, and its layers if it is not for them all."""
@@ -15,7 +18,7 @@ OctaveLine = tuple[float, float, int, list[str]]
 def sound(staff: Staff, lines: list[OctaveLine], barlines: list[float]) -> None:
     """Fill the layers' voices. An accidental holds for the bar's later notes in every layer."""
     changes = sorted(staff.keys)
-    lines = sorted(lines, reverse=True)
+    lines = sorted(_with_layers(lines, staff), reverse=True)
     over: list[OctaveLine] = []
     in_bar: dict[tuple[str, str, int], float] = {}
     ties: dict[tuple[int, str, int], float] = {}
@@ -51,6 +54,15 @@ def sound(staff: Staff, lines: list[OctaveLine], barlines: list[float]) -> None:
     for layer in staff.layers.values():
         if layer.repeats:
             layer.voice.notes = _with_repeats(layer)
+
+
+def _with_layers(lines: list[OctaveLine], staff: Staff) -> Iterator[OctaveLine]:
+    """Where some layers under a line give their sounding octaves, the others are not moved."""
+    notes = staff.notes if lines else ()
+    moved = sorted((note.onset, note.layer) for note in notes if "oct.ges" in note.element.attrib)
+    for first, last, octaves, layers in lines:
+        under = moved[(start := bisect_left(moved, (first,))) : start + _NOTES_THAT_TELL]
+        yield first, last, octaves, layers or [layer for onset, layer in under if onset <= last]
 
 
 def _with_repeats(layer: Layer) -> list[Note]:

@@ -16,12 +16,16 @@ _MENSURAL = ("longa", "brevis", "semibrevis", "minima", "semiminima", "fusa", "s
 
 @dataclass(slots=True)
 class Event:
-    """A note, chord, rest or sign of a layer. ``scale`` is what the tuplets around it do."""
+    """A note, chord, rest or sign of a layer. ``scale`` is what the tuplets around it do.
+
+    ``doubtful`` is the part of that which is only a guess, and may be a mere bracket.
+    """
 
     element: Element
     written: float = 0
     scale: float = 1
     is_grace: bool = False
+    doubtful: float = 1
 
 
 @dataclass(slots=True)
@@ -62,8 +66,17 @@ def scale_group(tuplet: Element, events: Sequence[Event], defaults: Mapping[str,
         ratio = ratio_of(tuplet, defaults)
     else:
         ratio = _usual_ratio(events)
+        for event in events if _count(events) % 3 else ():
+            event.doubtful *= ratio
     for event in events:
         event.scale *= ratio
+
+
+def drop_doubtful(events: Sequence[Event], bar_length: float) -> None:
+    """A tuplet that states nothing is only a bracket, if its bar is just full without it."""
+    if isclose(sum(event.written * event.scale / event.doubtful for event in events), bar_length):
+        for event in events:
+            event.scale /= event.doubtful
 
 
 def scale_marked(events: Sequence[Event], bar_length: float, defaults: Mapping[str, str]) -> None:
