@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import islice, pairwise
+from functools import cached_property, lru_cache
+from itertools import islice, pairwise, starmap
 from typing import Any, overload
 
 import numpy as np
@@ -16,6 +16,7 @@ from tunekin.core.metre import Metre
 from tunekin.core.records import note_lists, tune_row
 
 UNSPELLED = -128
+_PER_NOTE = "pitches", "onsets", "durations", "spellings", "starts_phrase"
 _MIXERS = np.array(
     [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xD6E8FEB86659FD93], np.uint64
 ).view(np.int64)
@@ -113,8 +114,7 @@ class Columns:
     def openings(self, lengths: Ints) -> "Columns":
         """Return so many first notes of each melody, which must have them."""
         kept = places_within(self.offsets) < lengths[self.owners]
-        per_note = "pitches", "onsets", "durations", "spellings", "starts_phrase"
-        cut = {name: getattr(self, name)[kept] for name in per_note}
+        cut = {name: getattr(self, name)[kept] for name in _PER_NOTE}
         return replace(self, offsets=offsets_of(lengths), **cut)
 
     def runs(self, notes: int) -> Iterator[tuple[int, int]]:
@@ -124,13 +124,25 @@ class Columns:
 
     def batches(self, notes: int) -> Iterator["Columns"]:
         """Yield the melodies of each of the `runs`, to bound the memory used."""
-        return (self.take(np.arange(*span)) for span in self.runs(notes))
+        return starmap(self._run, self.runs(notes))
+
+    def _run(self, first: int, end: int) -> "Columns":
+        offsets, runs = self.offsets[first : end + 1], self.metre_offsets[first : end + 1]
+        own = {name: getattr(self, name)[offsets[0] : offsets[-1]] for name in _PER_NOTE}
+        metres = self.metres[runs[0] : runs[-1]]
+        return Columns(offsets - offsets[0], **own, metre_offsets=runs - runs[0], metres=metres)
 
 
 def scrambled(values: Ints) -> Ints:
     """Mix the bits of each value, so that sums of them serve as hashes."""
     values = (values ^ values >> 32) * _MIXERS[3]
     return values ^ values >> 32
+
+
+@lru_cache(maxsize=1024)
+def _metres_from(rows: bytes) -> tuple[Metre, ...]:
+    """Most melodies have one of a few metres, and can share it."""
+    return tuple(map(Metre._make, np.frombuffer(rows, np.int64).reshape(-1, 4).tolist()))
 
 
 @dataclass(frozen=True, slots=True)
@@ -299,7 +311,7 @@ class Collection(Sequence[Melody]):
             durations=columns.durations[notes].astype(np.int64),
             id=header.id,
             title=header.title,
-            metres=tuple(map(Metre._make, metres.tolist())),
+            metres=_metres_from(metres.astype(np.int64).tobytes()),
             key=header.key,
             spellings=None if spellings[0] == UNSPELLED else spellings.astype(np.int64),
             phrase_starts=phrase_starts if len(phrase_starts) else None,

@@ -82,17 +82,24 @@ class Match(Result):
     @cached_property
     def pairs(self) -> Ints:
         """The rows of the trace that have a note on both sides."""
-        return self.trace[(self.trace >= 0).all(axis=1)]
+        return self.trace.compress((self.trace[:, 0] | self.trace[:, 1]) >= 0, axis=0)
 
     @property
     def query_span(self) -> tuple[int, int]:
         """The first paired note of the query, and one past the last."""
-        return _span(self.pairs[:, 0])
+        return self._spans[0]
 
     @property
     def target_span(self) -> tuple[int, int]:
         """The first paired note of the target, and one past the last."""
-        return _span(self.pairs[:, 1])
+        return self._spans[1]
+
+    @cached_property
+    def _spans(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        if not len(self.pairs):
+            return (0, 0), (0, 0)
+        first, last = self.pairs[0].tolist(), self.pairs[-1].tolist()
+        return (first[0], last[0] + 1), (first[1], last[1] + 1)
 
     @cached_property
     def steps(self) -> Ints:
@@ -194,10 +201,6 @@ def _name(line: Melody, note: int) -> str:
     if note < 0:
         return "-"
     return PITCH_NAMES[line.pitches[note] % 12] if line.chords is None else str(line.chords[note])
-
-
-def _span(notes: Ints) -> tuple[int, int]:
-    return (int(notes[0]), int(notes[-1]) + 1) if len(notes) else (0, 0)
 
 
 def _side(melody: Melody, span: tuple[int, int]) -> dict[str, Any]:

@@ -56,7 +56,7 @@ def find_hits(
 ) -> Iterator[list[Hit]]:
     """Yield each query's hits, in order."""
     top, workers = preset.top, thread_count(threads)
-    ranker.expect(len(queries), top, 1 if scheduler else workers)
+    ranker.expect(len(queries), top, 0 if scheduler else workers)
     count = workers * math.ceil(len(queries) / (workers * ranker.batch_size(top)))
     cuts = np.unique(np.linspace(0, len(queries), count + 1).round().astype(int)).tolist()
     batches = [queries[first:end] for first, end in pairwise(cuts)]

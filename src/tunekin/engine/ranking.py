@@ -95,10 +95,10 @@ class Ranker:
         # Each batch prepares a collection anew if it is too large to hold.
         return 1 + 2**26 // size if size > MOST_HELD and not self._filter(top) else 16
 
-    def expect(self, queries: int, top: int, threads: int = 1) -> None:
-        """Hear of queries to come, and let so many threads prepare what they will all need."""
+    def expect(self, queries: int, top: int, threads: int) -> None:
+        """Hear of queries to come, and let so many threads, if any, prepare what they will need."""
         self._prepared.expect(queries * self._shortlist(top) if self._filters(top) else 2**62)
-        if threads > 1:
+        if threads:
             self._prepared.prepare_ahead(threads, partial(self._filter, top))
 
     def rank(self, queries: Sequence[Query], top: int, below: float = 0) -> list[Ranking]:

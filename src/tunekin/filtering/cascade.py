@@ -17,7 +17,7 @@ from tunekin.algorithms.pairwise.lane_packing import Blocks
 from tunekin.algorithms.pairwise.lanes import Aligner, Sequences
 from tunekin.algorithms.strings.diagonals import CELL
 from tunekin.core import features
-from tunekin.core.arrays import Ints, Scores
+from tunekin.core.arrays import Ints, Scores, offsets_of, owners_of
 from tunekin.core.collection import Collection, Columns
 from tunekin.core.melody import Melody
 from tunekin.filtering import outlines, seeds
@@ -37,7 +37,7 @@ _SHORTEST_SEEDED = {"tune": 0, "fragment": 16, "played": 80}
 """A shorter query could lose all its words to wrong notes, so it meets every melody."""
 _FRAGMENT_NOTES, _TUNE_NOTES = 32, 64
 _UNSURE_COUNT, _UNSURE_A_CANDIDATE = 1_500, 13
-_SCANNING_AT_ONCE = 16
+_QUERIES_AT_ONCE = 16
 _OUTLINE_IN_SEEDS, _OUTLINE_IN_BYTES = 16, 25
 _HEIGHT_SCORES = 1, 1, 1, 0, -1, -2, -2, -3
 """By semitones apart. The medians of two variants often differ by a step."""
@@ -82,6 +82,18 @@ class _Plan(NamedTuple):
     wanted: int
     seeded: int
     whole: bool
+
+    @property
+    def with_heights(self) -> bool:
+        return self.whole and self.query.kind == "tune"
+
+
+class _Field(NamedTuple):
+    """The rows still in the running, with the points of their alignments and their outlines."""
+
+    positions: Ints
+    points: Scores
+    bonuses: Scores
 
 
 def _symbols(queries: Sequence[_Query], with_heights: bool = False) -> Sequences:
@@ -155,45 +167,56 @@ class Cascade:
         return _Plan(query, count, kept * (seeded and self._size > _GATHERING_COST * kept), whole)
 
     def _shortlists(self, plans: Sequence[_Plan]) -> Iterator[Ints]:
-        """The queries that meet every row do so several at a time, while it is in the cache."""
-        for first in range(0, len(plans), _SCANNING_AT_ONCE):
-            batch, scans = plans[first : first + _SCANNING_AT_ONCE], {}
+        """Yield rows that stand for their copies. Several queries share each call of the kernel."""
+        for first in range(0, len(plans), _QUERIES_AT_ONCE):
+            batch, scans = plans[first : first + _QUERIES_AT_ONCE], {}
             scanning = [plan.query for plan in batch if not plan.seeded]
             for kind in {query.kind for query in scanning}:
                 own = [query for query in scanning if query.kind == kind]
                 scans[kind] = iter(self._aligned(kind, own, self._sketches.all_packed()))
-            for plan in batch:
-                yield self._shortlist(plan, None if plan.seeded else next(scans[plan.query.kind]))
+            fields = [
+                self._field(plan, None if plan.seeded else next(scans[plan.query.kind]))
+                for plan in batch
+            ]
+            if tunes := [n for n, plan in enumerate(batch) if plan.with_heights]:
+                self._add_heights([batch[n].query for n in tunes], [fields[n] for n in tunes])
+            for plan, field in zip(batch, fields, strict=True):
+                yield field.positions[self._leaders(plan, field, plan.wanted)]
 
-    def _shortlist(self, plan: _Plan, scanned: Scores | None) -> Ints:
-        """Return rows that stand for their copies."""
-        query, count, kept, whole = plan
-        length = len(query.sketch)
-        likeness = self._outline_scores(query) if whole else np.zeros(self._size, np.float32)
-        weight = min(length / _TUNE_NOTES, 1)
+    def _field(self, plan: _Plan, scanned: Scores | None) -> _Field:
+        """Return the rows that come through the seeds and the first alignment."""
+        query, weight = plan.query, min(len(plan.query.sketch) / _TUNE_NOTES, 1)
+        likeness = self._outline_scores(query) if plan.whole else np.zeros(self._size, np.float32)
         if scanned is None:
             scores = self._seed_scores(query, likeness, _OUTLINE_IN_SEEDS * weight)
             scores[self._copies.echoes] = -np.inf
-            positions = best(scores, kept, self._copies.shapes)
+            positions = best(scores, plan.seeded, self._copies.shapes)
             positions = positions[scores[positions] > -np.inf]
             (points,) = self._aligned(query.kind, [query], self._sketches.packed(positions))
         else:
-            positions, points = self._distinct, scanned[self._distinct]
+            positions, points = self._distinct, scanned.take(self._distinct)
+        field = _Field(positions, points, _OUTLINE_IN_BYTES * weight * likeness.take(positions))
+        kept = plan.wanted
+        if plan.with_heights:
+            kept = max(3 * kept, min(_REALIGNED_A_CANDIDATE * kept, self._size // 50))
+        places = self._leaders(plan, field, kept)
+        return _Field._make(values[places] for values in field)
 
-        def leaders(positions: Ints, points: Scores, count: int) -> Ints:
-            if whole:  # A tune's own variants are about as long as it is.
-                sizes = np.minimum(self._cube_roots[positions], (2 * length) ** (1 / 3))
-                points = points * (length ** (1 / 3) / sizes)
-                points += _OUTLINE_IN_BYTES * weight * likeness[positions]
-            return best(points, count, self._copies.shapes[positions])
+    def _leaders(self, plan: _Plan, field: _Field, count: int) -> Ints:
+        (positions, points, bonuses), length = field, len(plan.query.sketch)
+        if plan.whole:  # A tune's own variants are about as long as it is.
+            sizes = np.minimum(self._cube_roots.take(positions), (2 * length) ** (1 / 3))
+            points = points * (length ** (1 / 3) / sizes) + bonuses
+        return best(points, count, self._copies.shapes.take(positions))
 
-        if whole and query.kind == "tune":
-            realigned = max(3 * count, min(_REALIGNED_A_CANDIDATE * count, self._size // 50))
-            places = leaders(positions, points, realigned)
-            positions, blocks = positions[places], self._sketches.packed(positions[places], True)
-            by_height = self._aligned("heights", [query], blocks)[0] - _HEIGHTS_BY_CHANCE
-            points = np.maximum(points[places], by_height)
-        return positions[leaders(positions, points, count)]
+    def _add_heights(self, queries: Sequence[_Query], fields: Sequence[_Field]) -> None:
+        """Raise the points of the rows that do better with the heights of their notes."""
+        offsets = offsets_of([len(field.positions) for field in fields])
+        positions = np.concatenate([field.positions for field in fields])
+        blocks = self._sketches.packed(positions, owners_of(offsets))
+        (points,) = self._aligned("heights", queries, blocks) - _HEIGHTS_BY_CHANCE
+        for field, own in zip(fields, np.split(points, offsets[1:-1]), strict=True):
+            np.maximum(field.points, own, out=field.points)
 
     def _aligned(self, kind: str, queries: Sequence[_Query], blocks: Iterable[Blocks]) -> Scores:
         aligner, symbols = self._aligners[kind], _symbols(queries, with_heights=kind == "heights")

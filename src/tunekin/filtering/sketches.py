@@ -107,13 +107,18 @@ class Sketches:
         starts = self._starts.tolist()
         return zip(self.parts, map(slice, starts, starts[1:]), strict=True)
 
-    def packed(self, positions: Ints, with_heights: bool = False) -> Iterator[Blocks]:
-        """Yield the rows at some ascending positions, ready for the vector kernel."""
-        names = ("sketch", "heights")[: 1 + with_heights]
+    def packed(self, positions: Ints, partners: Ints | None = None) -> Iterator[Blocks]:
+        """Yield the rows at some positions, ready for the vector kernel.
+
+        With ``partners``, each is to meet only the query of that number, and has its heights too.
+        """
+        names, starts = ("sketch", "heights")[: 1 + (partners is not None)], self._starts.tolist()
         for first in range(0, len(positions), _PACKED_AT_ONCE):
-            chosen = positions[first : first + _PACKED_AT_ONCE]
+            own = slice(first, first + _PACKED_AT_ONCE)
+            order = np.argsort(positions[own], kind="stable")
+            chosen = positions[own][order]
             lengths = self.lengths[chosen]
-            offsets, starts = offsets_of(lengths), self._starts.tolist()
+            offsets = offsets_of(lengths)
             symbols = np.empty((len(names), offsets[-1]), np.uint8)
             cuts = pairwise(np.searchsorted(chosen, starts).tolist())
             for part, start, (low, high) in zip(self.parts, starts, cuts, strict=False):
@@ -122,7 +127,10 @@ class Sketches:
                 spans = part.starts[chosen[low:high] - start], lengths[low:high]
                 for name, out in zip(names, symbols, strict=True):
                     copy_spans(part.record[name], *spans, out[offsets[low] : offsets[high]])
-            yield _in_channels(Blocks.of(symbols, offsets[:-1], lengths))
+            places = np.empty_like(order)
+            places[order] = np.arange(len(order))
+            meeting = None if partners is None else partners[own]
+            yield _in_channels(Blocks.of(symbols, offsets[places], lengths[places], meeting))
 
     def all_packed(self, most: int = sys.maxsize) -> Iterable[Blocks]:
         """Return every row, or ``most`` of its first notes, ready for the vector kernel."""

@@ -79,14 +79,16 @@ class _Job:
         self.v, self.kind, self.work, self.width, self.cell_of = v, kind, work, width, cell_of
         self.builder, self.floats = v.builder, Vectors(v.context, v.builder, types.float32)
 
-    def local(self, first: Any, end: Any, gap_open: Any, extend: Any) -> tuple[Any, Any]:
+    def local(
+        self, first: Any, end: Any, gap_open: Any, extend: Any, byte_rows: int
+    ) -> tuple[Any, Any]:
         """Return the scores, and whether any has overflowed."""
         v, builder = self.v, self.builder
         # Integer lanes count from their lowest value, so saturation is their floor.
         zero = v.type(0 if v.is_float else -(2 ** (v.bits - 1)))
         with cgutils.for_range(builder, builder.add(self.width, self.width)) as loop:
             v.store(self.work, loop.index, zero)
-        step, slot = max(1, 8 * _BYTE_ROWS // v.bits), cgutils.alloca_once_value(builder, zero)
+        step, slot = max(1, 8 * byte_rows // v.bits), cgutils.alloca_once_value(builder, zero)
         costs = v.cast(gap_open), v.cast(extend)
         # The last pass is filled up with rows of padding.
         with cgutils.for_range_slice(builder, first, end, end.type(step)) as (row, _):
@@ -226,7 +228,10 @@ def _align(  # type: ignore[no-untyped-def]
         gaps = [f.splat(builder.fptrunc(cost, f.type.element)) for cost in items(2)[:2]]
         out = f.pointer(found, arguments[0])
         if costs.instance_class is not Whole:
-            scores, overflowed = job.local(first, end, *gaps)
+            crowded = profiling == types.none and v.bits == 8  # The tables' rows take registers.
+            scores, overflowed = job.local(
+                first, end, gaps[0], gaps[1], 4 if crowded else _BYTE_ROWS
+            )
             f.store(out, I32(0), scores)
             return builder.not_(overflowed)
         _, extend, inside, highest = items(2)

@@ -247,7 +247,8 @@ class Aligner:
         They suit a lone pair, and long pairs that would leave most lanes idle or need floats.
         """
         lone = blocks.size <= _MOST_LONE_TARGETS and len(queries) <= _MOST_LONE_QUERIES
-        if self._whole_table is None or not (lone or blocks.widest >= _LONG) or not blocks.size:
+        some_long = min(blocks.widest, queries.lengths.max(initial=0)) >= _LONG
+        if self._whole_table is None or not (lone or some_long) or not blocks.size:
             return None
         lengths, widths = queries.lengths, np.diff(blocks.columns)[:, None]
         lengths = lengths[blocks.partners, None] if blocks.partners[0] >= 0 else lengths

@@ -98,28 +98,50 @@ class Forms:
     @classmethod
     def joined(cls, batches: Sequence["Forms"]) -> "Forms":
         """Return the forms of all the batches' melodies."""
-        firsts = offsets_of([batch.count for batch in batches])
+        firsts = offsets_of([batch.count for batch in batches]).tolist()
+        numbered = list(zip(batches, firsts, strict=False))
+        parts = [batch._run(0, batch.count, first) for batch, first in numbered]
+        parts += [batch._run(batch.count, len(batch.owners), first) for batch, first in numbered]
+        owners, lengths, notes, symbols, profiles, fingerprints, chants = zip(*parts, strict=True)
         return cls(
-            int(firsts[-1]),
-            np.concatenate([b.owners + first for b, first in zip(batches, firsts, strict=False)]),
-            offsets_of(np.concatenate([batch.lengths for batch in batches])),
-            np.concatenate([batch.notes for batch in batches]),
-            np.hstack([batch.symbols for batch in batches]),
-            np.concatenate([batch.pitch_profiles for batch in batches]),
-            np.hstack([batch.fingerprints for batch in batches]),
-            np.concatenate([batch.chants for batch in batches]),
-        )._written_first()
+            firsts[-1],
+            np.concatenate(owners),
+            offsets_of(np.concatenate(lengths)),
+            np.concatenate(notes),
+            np.hstack(symbols),
+            np.concatenate(profiles),
+            np.hstack(fingerprints),
+            np.concatenate(chants),
+        )
 
-    def _written_first(self) -> "Forms":
-        written = np.unique(self.owners, return_index=True)[1]
-        order = np.append(written, np.delete(np.arange(len(self.owners)), written))
-        return self._chosen(order, self.count, self.owners[order])
+    def _run(self, first: int, end: int, first_melody: int) -> tuple[NDArray[Any], ...]:
+        forms, notes = slice(first, end), slice(self.offsets[first], self.offsets[end])
+        return (
+            self.owners[forms] + first_melody,
+            self.lengths[forms],
+            self.notes[notes],
+            self.symbols[:, notes],
+            self.pitch_profiles[forms],
+            self.fingerprints[:, forms],
+            self.chants[forms],
+        )
 
     def take(self, melodies: Ints) -> "Forms":
         folded = self._folded_forms[melodies]
         (folds,) = folded.nonzero()
         owners = np.concatenate([np.arange(len(melodies)), folds])
-        return self._chosen(np.concatenate([melodies, folded[folds]]), len(melodies), owners)
+        forms = np.concatenate([melodies, folded[folds]])
+        symbols, offsets = gather(self.offsets, forms)
+        return Forms(
+            len(melodies),
+            owners,
+            offsets,
+            self.notes.take(symbols),
+            self.symbols.take(symbols, axis=1),
+            self.pitch_profiles[forms],
+            self.fingerprints[:, forms],
+            self.chants[forms],
+        )
 
     def paired_with(self, targets: "Forms", melodies: Pairs) -> tuple[Pairs, Ints]:
         """Return each pair of forms that these pairs of melodies have, and the pair it belongs to.
@@ -136,19 +158,6 @@ class Forms:
             ]
             owners = np.append(owners, owners[folds])
         return Pairs(*sides), owners
-
-    def _chosen(self, forms: Ints, count: int, owners: Ints) -> "Forms":
-        symbols, offsets = gather(self.offsets, forms)
-        return Forms(
-            count,
-            owners,
-            offsets,
-            self.notes.take(symbols),
-            self.symbols.take(symbols, axis=1),
-            self.pitch_profiles[forms],
-            self.fingerprints[:, forms],
-            self.chants[forms],
-        )
 
     @cached_property
     def _folded_forms(self) -> Ints:
