@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tunekin import find
 from tunekin.core.collection import Collection
 from tunekin.core.errors import InputError, InputWarning
 from tunekin.core.melody import Melody
@@ -233,3 +234,5 @@ def test_an_index_without_other_voices_is_said_to_be_one():
     old = Path(__file__).parents[1] / "retrieval/index-v1/index"
     with pytest.warns(InputWarning, match="holds only melodies"):
         assert screen("builtin:demo#ode-to-joy/ode-to-joy", old).queries[0].hits[0].id == "tunes#4"
+    with pytest.warns(InputWarning, match="holds only melodies"):
+        find("abc:EEFG GFED", old)

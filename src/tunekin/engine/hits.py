@@ -13,6 +13,7 @@ from tunekin.core.match import Match
 from tunekin.core.measure import Query
 from tunekin.core.melody import Melody
 from tunekin.core.result import Result, Row, Table
+from tunekin.core.runtime.pacing import collector_paused
 from tunekin.core.wording import telling_columns
 from tunekin.engine.ranking import Ranking
 from tunekin.measures.base import FullMeasure, Readied
@@ -256,6 +257,7 @@ class Hits(Result):
     def to_rows(self) -> Iterator[Row]:
         return with_seconds_throughout(self.hits, (hit.to_row() for hit in self.hits))
 
+    @collector_paused()
     def to_json(self) -> list[dict[str, Any]]:
         records = []
         for hit in self.hits:

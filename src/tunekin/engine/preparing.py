@@ -25,11 +25,12 @@ class Once:
 
     def __init__(self) -> None:
         self.made: dict[str, Any] = {}
-        self._lock = threading.RLock()
+        self._locks: dict[str, Any] = {}
 
     def __call__(self, name: str, make: Callable[[], Value]) -> Value:
         if name not in self.made:
-            with self._lock:
+            # Each has its own lock, since one may be made by threads that another waits for.
+            with self._locks.setdefault(name, threading.Lock()):
                 if name not in self.made:
                     self.made[name] = make()
         return self.made[name]
@@ -68,12 +69,12 @@ class PreparedRows:
 
     def prepare_ahead(self, threads: int, meanwhile: Callable[[], object]) -> None:
         """Share out the preparing of `everything`, if it is worth holding and can be shared."""
-        joined, order = self._measure.in_bulk().joined, self.order
+        joined = self._measure.in_bulk().joined
         if not joined or len(self._rows) <= _ROWS_A_TASK or not self._worth_holding(0):
             return
 
         def in_parts() -> Any:
-            parts = np.split(order(), range(_ROWS_A_TASK, len(self._rows), _ROWS_A_TASK))
+            parts = np.split(self.order(), range(_ROWS_A_TASK, len(self._rows), _ROWS_A_TASK))
             tasks: list[Callable[[], Any]] = [
                 meanwhile,
                 *(partial(self._afresh, part) for part in parts),

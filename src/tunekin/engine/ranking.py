@@ -19,7 +19,7 @@ from tunekin.measures.learned.measure import LearnedMeasure
 
 SHORTLIST = 200
 """How many rows the filter hands to the measure, for a top ten."""
-_A_HIT = 12
+_ROWS_A_HIT = 12
 MOST_LOCATED = 100
 """The hits of a longer list are located only when their rows are asked for."""
 _SLICE = 20_000
@@ -93,11 +93,14 @@ class Ranker:
         """Return how many queries are best ranked at once."""
         size = len(self.rows)
         # Each batch prepares a collection anew if it is too large to hold.
-        return 1 + 2**26 // size if size > MOST_HELD and not self._filter(top) else 16
+        if size > MOST_HELD and not self._filter(top):
+            return 1 + 2**26 // size
+        return min(16, 1 + _SLICE // self._shortlist(top))
 
     def expect(self, queries: int, top: int, threads: int) -> None:
         """Hear of queries to come, and let so many threads, if any, prepare what they will need."""
-        self._prepared.expect(queries * self._shortlist(top) if self._filters(top) else 2**62)
+        wanted = queries * self._shortlist(top) if self._filters(top) else 2 * len(self.rows)
+        self._prepared.expect(wanted)
         if threads:
             self._prepared.prepare_ahead(threads, partial(self._filter, top))
 
@@ -165,7 +168,8 @@ class Ranker:
 
     def _shortlist(self, top: int) -> int:
         # A row that must be prepared for each query costs ten times as much as one that is held.
-        return self._kept or max(SHORTLIST * (len(self.rows) <= MOST_HELD), _A_HIT * max(top, 10))
+        least = SHORTLIST if len(self.rows) <= MOST_HELD else 10 * _ROWS_A_HIT
+        return self._kept or max(least, _ROWS_A_HIT * top)
 
     def _filters(self, top: int) -> bool:
         few = self._small or 2 * self._shortlist(top) >= len(self.rows)

@@ -1,14 +1,13 @@
 """Screening new pieces against a catalogue, for passages that they may have borrowed."""
 
 import os
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import Any, Unpack
 
 from tunekin.core.arrays import Bools
-from tunekin.core.errors import InputError, InputWarning, check_at_least
+from tunekin.core.errors import InputError, check_at_least
 from tunekin.core.match import Match
 from tunekin.core.melody import Melody
 from tunekin.core.reading import Reading, Voices
@@ -27,7 +26,6 @@ from tunekin.forensics.passages import (
 )
 from tunekin.forensics.sessions import timeline_row, tunes_played
 from tunekin.io.filters import Where, select
-from tunekin.io.index.opening import Index
 from tunekin.io.sources import Source, read_voices
 from tunekin.measures.chance import SIGNIFICANT
 from tunekin.measures.passages.measure import PassageMeasure
@@ -248,9 +246,6 @@ def screen(
         check_comparable(queries[0])
     rows = select(read_voices(catalogue, voices, **reading), where)
     pieces = rows.piece_count
-    if isinstance(rows, Index) and "voice" in rows.catalogue.lacks and not reading.get("voice"):
-        cause = "holds only melodies, so no other voice is screened; build it again from its files"
-        warnings.warn(f"{rows.folder}: {cause}", InputWarning, stacklevel=2)
     ranker = Ranker(rows, scorer, exhaustive=exhaustive, shortlist=max(_SHORTLIST, 2 * top))
     choose = partial(distinct, below=_SIDE_PASSAGE * pieces)
     preset = Preset(top, max_evalue, _SIDE_PASSAGE, choose, MELODY_WEIGHT)

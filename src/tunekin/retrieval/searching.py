@@ -2,12 +2,14 @@
 
 import pkgutil
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from itertools import chain, groupby
 from typing import Unpack
 
 from tunekin.core.errors import InputError, check_at_least
 from tunekin.core.reading import Reading, Voices
+from tunekin.core.runtime.pacing import collector_paused
 from tunekin.engine.hits import Hit, Hits
 from tunekin.engine.matching import Preset, Voiced, find_hits
 from tunekin.engine.queries import query_rows
@@ -89,11 +91,14 @@ class Searcher:
         self, queries: Sequence[Voiced], top: int, threads: int | None, scheduler: str | None
     ) -> list[Hit]:
         check_at_least(1, top, "top")
-        runs = (
-            find_hits(ranker, list(run), Preset(top), threads, scheduler)
-            for ranker, run in groupby(queries, self.ranker_for)
-        )
-        return list(chain.from_iterable(chain.from_iterable(runs)))
+        hits: list[Hit] = []
+        for ranker, run in groupby(queries, self.ranker_for):
+            # Dask or another measure may leave cycles behind.
+            acyclic = scheduler is None and ranker.measure.in_bulk().score_pairs
+            with collector_paused() if acyclic else nullcontext():
+                found = find_hits(ranker, list(run), Preset(top), threads, scheduler)
+                hits += chain.from_iterable(found)
+        return hits
 
 
 def _is_harmony(queries: Sequence[Voiced]) -> bool:

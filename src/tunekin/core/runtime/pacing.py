@@ -1,4 +1,4 @@
-"""Keeps the interpreter fast through a long run of small files."""
+"""Keeps the interpreter fast through a long run of small files or queries."""
 
 import gc
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +10,7 @@ Item = TypeVar("Item")
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Readers make millions of small objects and no cycles, so a search for cycles is wasted."""
+    """Reading and searching make many small objects and no cycles, so none need be sought."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -1,11 +1,12 @@
 """The rows of an index that a reading takes: the same as it would take from the files."""
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
 
 from tunekin.core.arrays import Ints
-from tunekin.core.errors import InputError
+from tunekin.core.errors import InputError, InputWarning
 from tunekin.core.reading import Reading, Voices
 from tunekin.io.index.lines import HARMONY, Lines
 from tunekin.io.index.opening import Index
@@ -85,6 +86,9 @@ def voices_in(
     With ``charts``, a piece without notes gives its line of chords.
     """
     voice = reading.get("voice") or pieces.catalogue.reading.get("voice") or usual
+    if usual == "all" and not reading.get("voice") and "voice" in pieces.catalogue.lacks:
+        cause = "holds only melodies, so no other voice is searched; build it again from its files"
+        warnings.warn(f"{pieces.folder}: {cause}", InputWarning, stacklevel=2)
 
     def view(segment: Segment) -> Segment:
         lines, rows = segment.lines, segment.rows
