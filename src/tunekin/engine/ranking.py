@@ -19,7 +19,6 @@ from tunekin.measures.learned.measure import LearnedMeasure
 
 SHORTLIST = 200
 """How many rows the filter hands to the measure, for a top ten."""
-_ROWS_A_HIT = 12
 MOST_LOCATED = 100
 """The hits of a longer list are located only when their rows are asked for."""
 _SLICE = 20_000
@@ -167,9 +166,7 @@ class Ranker:
         return checked_scores(self.measure, queries, panel.prepared, len(panel.melodies))
 
     def _shortlist(self, top: int) -> int:
-        # A row that must be prepared for each query costs ten times as much as one that is held.
-        least = SHORTLIST if len(self.rows) <= MOST_HELD else 10 * _ROWS_A_HIT
-        return self._kept or max(least, _ROWS_A_HIT * top)
+        return self._kept or max(SHORTLIST, 12 * top)
 
     def _filters(self, top: int) -> bool:
         few = self._small or 2 * self._shortlist(top) >= len(self.rows)

@@ -25,7 +25,7 @@ from tunekin.filtering.seeds import INTERVALS, Words
 from tunekin.filtering.shortlists import Copies, best
 from tunekin.filtering.sketches import Sketches
 
-SEEDED_SHARE = 0.016
+SEEDED_SHARE = 0.03
 """The share that the seeds keep for the usual number of candidates. More candidates get more."""
 _USUAL_CANDIDATES = 200
 _SEEDED_A_CANDIDATE, _REALIGNED_A_CANDIDATE = 32, 10
@@ -36,7 +36,7 @@ _POSTINGS_A_ROW = 2
 _SHORTEST_SEEDED = {"tune": 0, "fragment": 16, "played": 80}
 """A shorter query could lose all its words to wrong notes, so it meets every melody."""
 _FRAGMENT_NOTES, _TUNE_NOTES = 32, 64
-_UNSURE_COUNT, _UNSURE_A_CANDIDATE = 1_500, 13
+_UNSURE_COUNT = 1_500
 _QUERIES_AT_ONCE = 16
 _OUTLINE_IN_SEEDS, _OUTLINE_IN_BYTES = 16, 25
 _HEIGHT_SCORES = 1, 1, 1, 0, -1, -2, -2, -3
@@ -140,7 +140,7 @@ class Cascade:
 
         A query that is very short, or short and sung, gets more.
         """
-        unsure_count = max(count, min(_UNSURE_COUNT, _UNSURE_A_CANDIDATE * count))
+        unsure_count = max(count, min(_UNSURE_COUNT, _UNSURE_COUNT * count // _USUAL_CANDIDATES))
         asked = []
         for query in _queries(Collection.of(queries).columns):
             sure = len(query.sketch) >= _SHORTEST_SEEDED[query.kind]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tunekin.core.arrays import Floats, Ints
 from tunekin.core.collection import Collection
@@ -71,7 +72,7 @@ def information_bits(distributions: Floats, outcomes: Ints) -> Floats:
 
 def entropy_bits(distributions: Floats) -> Floats:
     """Return each row's uncertainty: the surprise to be expected."""
-    return -(distributions * np.log2(distributions)).sum(axis=-1)
+    return -np.vecdot(distributions, np.log2(distributions))
 
 
 def likeliest(distributions: Floats, count: int) -> Ints:
@@ -91,7 +92,8 @@ def over_all_pitches(moves: Floats, pitches: Ints, rest: float = 1e-3) -> Floats
     """
     reach = moves.shape[1] // 2
     padded = np.zeros((len(pitches), len(PITCHES) + 2 * reach))
-    np.put_along_axis(padded, pitches[:, None] + np.arange(2 * reach + 1), moves, axis=1)
+    windows = sliding_window_view(padded, 2 * reach + 1, axis=1, writeable=True)
+    windows[np.arange(len(pitches)), pitches] = moves
     near = padded[:, reach:-reach]
     rows = np.full((len(pitches) + 1, len(PITCHES)), 1 / len(PITCHES))
     far = np.multiply(_NEARNESS[pitches], near == 0, out=rows[1:])

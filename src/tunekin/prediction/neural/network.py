@@ -70,9 +70,8 @@ class Cues(NamedTuple):
             offsets, pitches, columns.onsets, timing.gaps, timing.here.bar_lengths
         )
         taken = intervals(columns).clip(-REACH, REACH) + REACH
-        arrival = np.hstack(
-            [np.eye(CANDIDATES)[taken] * 2, candidates[np.arange(len(taken)) - 1, taken]]
-        )
+        marks = 2 * np.eye(CANDIDATES, dtype=np.float32)
+        arrival = np.hstack([marks[taken], candidates[np.arange(len(taken)) - 1, taken]])
         arrival[offsets[:-1]] = 0
         notes = [*rhythm_cues(columns, timing), arrival, candidates[:, REACH], moments[:, 0]]
         return cls(offsets, np.hstack(notes, dtype=np.float32), candidates, moments, proposals)

@@ -15,7 +15,7 @@ _MARGIN = 2 * REACH  # Lets a candidate beyond MIDI's range index the tables.
 _SLOW, _MEDIUM, _FAST = 0.993, 0.9, 0.65
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"nnan", "nsz", "arcp"})
 def pitch_cues(offsets: Ints, pitches: Ints, gaps: Ints, strong: Ints) -> NDArray[np.float32]:
     """Return cues by note and candidate. ``strong`` is 1 for a note on a downbeat."""
     cues = np.zeros((len(pitches), CANDIDATES, PITCH_CUES), np.float32)
@@ -64,7 +64,7 @@ def pitch_cues(offsets: Ints, pitches: Ints, gaps: Ints, strong: Ints) -> NDArra
                 candidate = pitch + c - REACH
                 pc, cue = candidate % 12, cues[note, c]
                 for above in range(12):
-                    cue[above] = roots[0, pc + above]
+                    cue[above] = roots[0, np.uintp(pc + above)]
                 cue[12], cue[13], cue[14] = roots[1, pc], roots[1, pc + 1], roots[1, pc + 11]
                 cue[15], cue[16], cue[17] = roots[2, pc], roots[2, pc + 1], roots[2, pc + 11]
                 cue[18], cue[19] = roots[3, pc], roots[4, pc]
