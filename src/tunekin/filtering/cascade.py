@@ -37,7 +37,7 @@ _SHORTEST_SEEDED = {"tune": 0, "fragment": 16, "played": 80}
 """A shorter query could lose all its words to wrong notes, so it meets every melody."""
 _FRAGMENT_NOTES, _TUNE_NOTES = 32, 64
 _UNSURE_COUNT = 1_500
-_QUERIES_AT_ONCE = 16
+_QUERIES_AT_ONCE, _SCORES_AT_ONCE = 16, 1 << 24
 _OUTLINE_IN_SEEDS, _OUTLINE_IN_BYTES = 16, 25
 _HEIGHT_SCORES = 1, 1, 1, 0, -1, -2, -2, -3
 """By semitones apart. The medians of two variants often differ by a step."""
@@ -168,8 +168,9 @@ class Cascade:
 
     def _shortlists(self, plans: Sequence[_Plan]) -> Iterator[Ints]:
         """Yield rows that stand for their copies. Several queries share each call of the kernel."""
-        for first in range(0, len(plans), _QUERIES_AT_ONCE):
-            batch, scans = plans[first : first + _QUERIES_AT_ONCE], {}
+        step = min(_QUERIES_AT_ONCE, 1 + _SCORES_AT_ONCE // self._size)
+        for first in range(0, len(plans), step):
+            batch, scans = plans[first : first + step], {}
             scanning = [plan.query for plan in batch if not plan.seeded]
             for kind in {query.kind for query in scanning}:
                 own = [query for query in scanning if query.kind == kind]
