@@ -355,3 +355,20 @@ def test_playing_asks_an_iphone_to_ignore_its_silent_switch(shared, page):
     page.add_init_script("navigator.audioSession = { type: 'auto' }")
     reach_the_ladder(page, shared[1].url)
     assert page.evaluate("navigator.audioSession.type") == "playback"
+
+
+def test_an_answer_that_crosses_a_reload_is_still_there(tmp_path, start_server, page):
+    init_study(tmp_path, excerpts=1)
+    consent(page, start_server("study", "serve", tmp_path).url)
+    # The server writes the reloaded page first, and then tells the old one that the answer is kept.
+    page.evaluate("""() => {
+        window.fetch = async () => {
+            dispatchEvent(new Event("beforeunload"));
+            setTimeout(() => (window.acknowledged = true));
+            return { status: 204, text: async () => "" };
+        };
+    }""")
+    page.get_by_label("Woman", exact=True).check()
+    page.wait_for_function("() => window.acknowledged")
+    page.reload()
+    expect(page.get_by_label("Woman", exact=True)).to_be_checked()

@@ -43,9 +43,12 @@ function keep(form) {
     },
     done(status) {
       if (status !== 204) return true; // The page is stale, which its Continue will bring out.
-      for (const name in sent) if (own.unsent[name] === sent[name]) delete own.unsent[name];
+      const names = Object.keys(own.unsent);
+      const kept = names.filter((name) => own.unsent[name] === sent[name]);
+      // After a reload the next page needs them again: it may have been written before they came.
+      for (const name of own.leaving ? [] : kept) delete own.unsent[name];
       if (own === state) remember(state);
-      return !Object.keys(own.unsent).length;
+      return kept.length === names.length;
     },
   });
 }
@@ -108,6 +111,7 @@ document.addEventListener("input", ({ target }) => {
   if (!target.form || target.form !== answerForm()) return;
   if (target.type !== "hidden") state.readyAt = performance.now() + QUIET_MILLISECONDS;
   state.revision++;
+  state.leaving = false;
   note(target);
   noteTime();
   refresh();
@@ -116,6 +120,7 @@ document.addEventListener("input", ({ target }) => {
 
 addEventListener("pagehide", noteTime);
 addEventListener("beforeunload", (event) => {
+  state.leaving = true;
   if (["answer", "withdraw", "leave"].some(isWaiting)) event.preventDefault();
 });
 begin();
