@@ -17,7 +17,7 @@ from tunekin.algorithms.pairwise.traceback import PairMode, Path, pair_path, shi
 from tunekin.alignment.blocks import blocks_of
 from tunekin.alignment.columns import columns_of
 from tunekin.alignment.partners import choose_pairs
-from tunekin.core.arrays import Floats, Ints, offsets_of
+from tunekin.core.arrays import Floats, Ints, offsets_of, runs_of
 from tunekin.core.collection import Collection
 from tunekin.core.errors import InputError, check_at_least, choose
 from tunekin.core.methods import split_settings, with_settings
@@ -177,7 +177,7 @@ class _Family:
             return [how(one, other) for one, other in pairs.tolist()]
 
         cells = np.cumsum(self.lengths[self.pairs].prod(axis=1))
-        tasks = np.split(self.pairs, np.unique(cells // _CELLS_A_TASK, return_index=True)[1][1:])
+        tasks = [self.pairs[run] for run in runs_of(cells, _CELLS_A_TASK)]
         done = map_threads(work, tasks, self.threads if len(tasks) > 2 else 1)
         found = [pair for task in track(done, "Aligning pairs", len(tasks)) for pair in task]
         scores, links = zip(*found, strict=True)

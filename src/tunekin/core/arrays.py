@@ -63,6 +63,16 @@ def places_within(offsets: Ints) -> Ints:
     return np.arange(offsets[-1]) - offsets[:-1].repeat(offsets[1:] - offsets[:-1])
 
 
+def runs_of(totals: Ints, size: float) -> list[slice]:
+    """Cut items into runs of about one ``size`` each, given a running total for each item.
+
+    >>> runs_of(np.array([0, 3, 6, 20]), 5)
+    [slice(0, 2, None), slice(2, 3, None), slice(3, 4, None)]
+    """
+    firsts = np.flatnonzero(np.diff(totals // size, prepend=-1)).tolist()
+    return list(map(slice, firsts, [*firsts[1:], len(totals)]))
+
+
 def tally(owners: Ints, symbols: Ints, shape: tuple[int, int]) -> Ints:
     """Count how often each sequence has each symbol, as sequence x symbol.
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from itertools import islice, pairwise, starmap
+from itertools import islice, pairwise
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tunekin.core.arrays import Bools, Ints, gather, offsets_of, owners_of, places_within
+from tunekin.core.arrays import Bools, Ints, gather, offsets_of, owners_of, places_within, runs_of
 from tunekin.core.errors import InputError, require
 from tunekin.core.melody import Key, Melody, Role
 from tunekin.core.metre import Metre
@@ -117,17 +117,13 @@ class Columns:
         cut = {name: getattr(self, name)[kept] for name in _PER_NOTE}
         return replace(self, offsets=offsets_of(lengths), **cut)
 
-    def runs(self, notes: int) -> Iterator[tuple[int, int]]:
-        """Yield the first and the end of runs of whole melodies with about so many notes each."""
-        cuts = np.unique(self.offsets[:-1] // notes, return_index=True)[1]
-        return pairwise([*cuts.tolist(), len(self)])
-
     def batches(self, notes: int) -> Iterator["Columns"]:
-        """Yield the melodies of each of the `runs`, to bound the memory used."""
-        return starmap(self._run, self.runs(notes))
+        """Yield runs of whole melodies with about so many notes each, to bound the memory used."""
+        return map(self._run, runs_of(self.offsets[:-1], notes))
 
-    def _run(self, first: int, end: int) -> "Columns":
-        offsets, runs = self.offsets[first : end + 1], self.metre_offsets[first : end + 1]
+    def _run(self, melodies: slice) -> "Columns":
+        edges = slice(melodies.start, melodies.stop + 1)
+        offsets, runs = self.offsets[edges], self.metre_offsets[edges]
         own = {name: getattr(self, name)[offsets[0] : offsets[-1]] for name in _PER_NOTE}
         metres = self.metres[runs[0] : runs[-1]]
         return Columns(offsets - offsets[0], **own, metre_offsets=runs - runs[0], metres=metres)

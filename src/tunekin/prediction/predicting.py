@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from tunekin.core.arrays import Floats, Ints
+from tunekin.core.arrays import Floats, Ints, runs_of
 from tunekin.core.collection import Collection
 from tunekin.core.encodings import pitch_name
 from tunekin.core.errors import InputError, InputWarning
@@ -242,9 +242,9 @@ def predict(
 
     # Melodies of one length take their steps together. No batch depends on the files' order.
     order = np.lexsort((melodies.fingerprints, melodies.lengths))
-    cuts = np.flatnonzero(np.diff(melodies.lengths[order].cumsum() // _BATCH_NOTES)) + 1
-    heard = map_threads(expect, np.split(order, cuts), threads)
-    by_length = list(chain.from_iterable(track(heard, "Predicting", len(cuts) + 1)))
+    batches = [order[run] for run in runs_of(melodies.lengths[order].cumsum(), _BATCH_NOTES)]
+    heard = map_threads(expect, batches, threads)
+    by_length = list(chain.from_iterable(track(heard, "Predicting", len(batches))))
     expectations = [by_length[place] for place in np.argsort(order).tolist()]
     return Predictions(expectations, target_of(predictor), next_only)
 

@@ -75,6 +75,11 @@ class Blocks(NamedTuple):
         in_blocks = members.reshape(-1, LANES)
         return cls(tuple(codes), columns, in_blocks, in_lanes, meeting, size, widest)
 
+    @property
+    def partnered(self) -> bool:
+        """Whether each block meets one query of its own, rather than all."""
+        return bool(self.size and self.partners[0] >= 0)
+
     def unpacked(self, block: int, lane: int) -> NDArray[np.uint8]:
         """Return one target's symbols, as channel x element."""
         end = self.columns[block + 1]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from tunekin.algorithms.pairwise.lane_packing import Blocks, aligned
 from tunekin.algorithms.pairwise.lane_vectors import CHUNK, LANES, PAD, WHOLE_SHUFFLES
 from tunekin.algorithms.pairwise.stripes import REACH, striped_profile, striped_score
 from tunekin.algorithms.pairwise.traceback import best_traces
-from tunekin.core.arrays import Bools, Ints, Pairs, gather, offsets_of
+from tunekin.core.arrays import Bools, Ints, Pairs, gather, offsets_of, runs_of
 from tunekin.core.errors import InputError, choose
 
 MOST_SYMBOLS = 255
@@ -219,8 +218,7 @@ class Aligner:
         blocks = targets.blocks if isinstance(targets, Sequences) else targets
         if len(blocks.codes) != len(self.tables):
             raise InputError("expected a channel for each table")
-        # Each block meets all the queries, or its one partner.
-        meetings = 1 if blocks.size and blocks.partners[0] >= 0 else len(queries)
+        meetings = 1 if blocks.partnered else len(queries)
         shape, widest, turning = (meetings, blocks.size), blocks.widest, None
         found = Turned(np.empty(shape, np.float32), np.zeros(shape, np.uint8))
         if turns is not None:
@@ -251,7 +249,7 @@ class Aligner:
         if self._whole_table is None or not (lone or some_long) or not blocks.size:
             return None
         lengths, widths = queries.lengths, np.diff(blocks.columns)[:, None]
-        lengths = lengths[blocks.partners, None] if blocks.partners[0] >= 0 else lengths
+        lengths = lengths[blocks.partners, None] if blocks.partnered else lengths
         idle = blocks.lengths.sum(axis=1, keepdims=True) < _IDLE_SHARE * LANES * widths
         long = (np.minimum(lengths, widths) >= _LONG) & (lengths * widths >= _LONG_PAIR)
         filled = ((blocks.lengths > 0) | (blocks.members < 0)).all(axis=1, keepdims=True)
@@ -289,7 +287,7 @@ class Aligner:
         """Return the types to try. Each is left what the one before could not hold."""
         if not self.in_bytes:
             return [np.float32]
-        few = meetings * len(blocks.members) < _FEWEST_FOR_BYTES or int(blocks.partners[0]) >= 0
+        few = meetings * len(blocks.members) < _FEWEST_FOR_BYTES or blocks.partnered
         return [np.int8, np.int16, np.float32][few or self.mode != "local" :]
 
     def _profiling(self, widest: int) -> tuple[NDArray[Any], Ints, Ints] | None:
@@ -324,9 +322,8 @@ class Aligner:
 def _portions(lengths: Ints) -> list[slice]:
     """Cut a list of targets into runs that are packed at once. Each fills several blocks."""
     step = 8 * LANES
-    portions = offsets_of(lengths)[:-1:step] // _PACKED_AT_ONCE
-    cuts = step * np.flatnonzero(np.diff(portions, prepend=-1))
-    return [slice(*span) for span in pairwise([*cuts.tolist(), len(lengths)])]
+    runs = runs_of(offsets_of(lengths)[:-1:step], _PACKED_AT_ONCE)
+    return [slice(step * run.start, step * run.stop) for run in runs]
 
 
 def _costs(gaps: Gaps, mode: Mode, lowest: float, highest: float) -> tuple[Any, ...]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tunekin.algorithms.learning.neural import Array, Node, Tape, logistic
 from tunekin.core import features
-from tunekin.core.arrays import Floats, Ints, offsets_of
+from tunekin.core.arrays import Floats, Ints, offsets_of, runs_of
 from tunekin.core.collection import Columns
 from tunekin.core.runtime.blas import serial_blas
 from tunekin.core.runtime.kernels import inner, kernel
@@ -79,13 +79,10 @@ def _cues_in_runs(columns: Columns) -> Iterator[NDArray[np.float32]]:
     room, shares = int(times.max()) + 2 * _REACH + 1, np.zeros((len(columns), 12))
     scratch = np.zeros(room, np.float32), np.full(room, -1)
     known = columns.pitches, sizes, times, rests, features.metric_levels(columns)
-    for first, end in columns.runs(_NOTES_A_RUN):
-        offsets = columns.offsets[first : end + 1] - columns.offsets[first]
-        notes, cues = (
-            slice(*columns.offsets[[first, end]]),
-            np.zeros((offsets[-1], CUES), np.float32),
-        )
-        _fill_cues(cues, offsets, *(own[notes] for own in known), shares[first:end], *scratch)
+    for run in runs_of(columns.offsets[:-1], _NOTES_A_RUN):
+        edges = columns.offsets[run.start : run.stop + 1]
+        notes, cues = slice(edges[0], edges[-1]), np.zeros((edges[-1] - edges[0], CUES), np.float32)
+        _fill_cues(cues, edges - edges[0], *(own[notes] for own in known), shares[run], *scratch)
         yield cues
 
 

@@ -39,8 +39,8 @@ _IN_TIME, _NEARLY = 0.16, 0.45  # Natural logs. The first allows for a player's 
 _USUAL_EARNINGS = 0.5  # Of a link that passes over notes, beside the cost of its shape.
 _BREAK = 9.0  # A chain that loses this much on the way is two passages.
 
-_inner = njit(nogil=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-"""For what only other kernels call. A way in from Python would double its time to compile."""
+_inner_allocating = njit(nogil=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+"""As `inner`, for those that make arrays."""
 
 
 class Traits(NamedTuple):
@@ -124,7 +124,7 @@ def find_chains(
     return links[:count], gains[:count]
 
 
-@_inner
+@_inner_allocating
 def _evidence_of(links: Ints, gains: Floats, cost: float) -> float:
     """Sum the gains of the new links. Each passage but the best must first pay ``cost``."""
     if not len(links):
@@ -185,7 +185,7 @@ def _highest(gains: Floats, free: Bools) -> int:
     return best
 
 
-@_inner
+@_inner_allocating
 def _slots(tiles: Bools, rows: int, width: int) -> tuple[Ints, int]:
     """Number the tiles that are to be filled, and count them. The others get -1."""
     slots, count = np.empty((-(-rows // TILE), -(-width // TILE)), np.int64), 0
@@ -202,7 +202,7 @@ def _list_of(column: int, step: int, interval: int) -> int:
     return (column * REACH + step - 1) * 12 + interval
 
 
-@_inner
+@_inner_allocating
 def _by_interval(pitches: Ints) -> tuple[Ints, Ints]:
     """List the notes by how far each lies, in pitch class, from each of those just before it.
 
@@ -366,7 +366,7 @@ def _best_stretch(gains: Floats) -> tuple[int, int, float]:
     return first, end, best
 
 
-@_inner
+@_inner_allocating
 def _mark_new(links: Ints, query_firsts: Ints, target_firsts: Ints) -> None:
     """A link is new unless both melodies only repeat figures that earlier links have matched."""
     query_seen = np.zeros(len(query_firsts), np.int64)

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
-from operator import itemgetter
 from typing import Self
 
 import numpy as np
 from numba import njit
 
 from tunekin.algorithms.learning.neural import Array
-from tunekin.core.arrays import Floats, Ints, offsets_of
+from tunekin.core.arrays import Floats, Ints, offsets_of, runs_of
 from tunekin.core.collection import Collection, Columns
 from tunekin.core.errors import InputError
 from tunekin.core.melody import Melody
@@ -82,9 +80,8 @@ class NeuralPredictor:
             for m in melodies
             for first in range(0, len(m), _STRETCH)
         ]
-        groups = offsets_of([len(melody) for _, melody in stretches])[:-1] // _HEARD_AT_ONCE
-        grouped = groupby(zip(groups.tolist(), stretches, strict=True), itemgetter(0))
-        moves = np.vstack([self._moves([own for _, own in group]) for _, group in grouped])
+        starts = offsets_of([len(melody) for _, melody in stretches])[:-1]
+        moves = np.vstack([self._moves(stretches[run]) for run in runs_of(starts, _HEARD_AT_ONCE)])
         offsets = offsets_of(list(map(len, melodies)))
         pitches = np.concatenate([melody.pitches for melody in melodies])
         rows = over_all_pitches(moves, pitches)
